@@ -1,0 +1,272 @@
+import uuid
+
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("auth", "0012_alter_user_first_name_max_length"),
+        ("conversations", "0001_initial"),
+        ("tools", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Preferences",
+            fields=[
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("model_name", models.CharField(blank=True, max_length=255)),
+                ("instructions", models.TextField(blank=True)),
+                (
+                    "time_zone",
+                    models.CharField(blank=True, help_text="Empty: the browser's.", max_length=64),
+                ),
+                (
+                    "theme",
+                    models.CharField(
+                        choices=[("system", "As the system"), ("light", "Light"), ("dark", "Dark")],
+                        default="system",
+                        max_length=16,
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="chatmodel",
+            name="supports_vision",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="import_key",
+            field=models.CharField(blank=True, help_text="Its id where it began.", max_length=200),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="instructions",
+            field=models.TextField(blank=True),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="is_archived",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="is_pinned",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="options",
+            field=models.JSONField(
+                blank=True, default=dict, help_text="Fields of protocol.Options."
+            ),
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="is_on_path",
+            field=models.BooleanField(default=True, help_text="On the branch that the chat shows."),
+        ),
+        migrations.AddField(
+            model_name="turn",
+            name="is_cut_off",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="turn",
+            name="is_regenerated",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="turn",
+            name="rating",
+            field=models.SmallIntegerField(
+                choices=[(-1, "Bad"), (0, "None"), (1, "Good")], default=0
+            ),
+        ),
+        migrations.AddField(
+            model_name="turn",
+            name="usage",
+            field=models.JSONField(
+                default=dict, help_text="Fields of usage.Usage, for its last request."
+            ),
+        ),
+        migrations.AlterField(
+            model_name="part",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("text", "Text"),
+                    ("thinking", "Thinking"),
+                    ("call", "Call"),
+                    ("notice", "Notice"),
+                    ("imported_call", "Imported Call"),
+                ],
+                max_length=16,
+            ),
+        ),
+        migrations.CreateModel(
+            name="Assistant",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("instructions", models.TextField(blank=True)),
+                ("model_name", models.CharField(blank=True, max_length=255)),
+                (
+                    "options",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="Fields of protocol.Options."
+                    ),
+                ),
+                (
+                    "limits_tools",
+                    models.BooleanField(default=False, help_text="Whether `tools` applies."),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("groups", models.ManyToManyField(blank=True, related_name="+", to="auth.group")),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "tools",
+                    models.ManyToManyField(blank=True, related_name="+", to="tools.catalogtool"),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="assistant",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="conversations.assistant",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Attachment",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("image", "Image"), ("document", "Document")], max_length=16
+                    ),
+                ),
+                ("media_type", models.CharField(max_length=100)),
+                ("size", models.PositiveBigIntegerField()),
+                ("file", models.FileField(upload_to="")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "assistant",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="documents",
+                        to="conversations.assistant",
+                    ),
+                ),
+                (
+                    "messages",
+                    models.ManyToManyField(related_name="attachments", to="conversations.message"),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["created_at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Folder",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="folder",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="chats",
+                to="conversations.folder",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                fields=["user", "is_archived", "is_pinned", "folder", "-updated_at"],
+                name="conversatio_user_id_7e3bf9_idx",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="conversation",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("import_key", ""), _negated=True),
+                fields=("user", "import_key"),
+                name="imported_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="folder",
+            constraint=models.UniqueConstraint(fields=("user", "name"), name="one_folder_per_name"),
+        ),
+    ]
