@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from conversations.web import own_secrets, pages, sidebar, tool_panel
 
@@ -17,4 +17,9 @@ urlpatterns = [
     path("calls/<uuid:call_id>/rows/", pages.call_rows, name="call-rows"),
     path("calls/<uuid:call_id>/arguments/", pages.call_arguments, name="call-arguments"),
     path("calls/<uuid:call_id>/outcome/", pages.call_outcome, name="call-outcome"),
+    path("", include("conversations.finding.urls")),
+    path("", include("conversations.attachments.urls")),
+    path("", include("conversations.assistants.urls")),
+    path("", include("conversations.transfer.urls")),
+    path("", include("conversations.api.urls")),
 ]

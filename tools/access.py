@@ -28,6 +28,8 @@ class Access:
     denying_group: dict[int, str] = field(default_factory=dict)
     allowing_group: dict[int, str] = field(default_factory=dict)
     switched_off: set[int] = field(default_factory=set)
+    kept_to: frozenset[int] | None = None
+    """The only tools, helpers aside, that a chat's assistant uses."""
 
     @classmethod
     def of(cls, user: User) -> Self:
@@ -79,6 +81,9 @@ class Access:
         decision = self.decide(row)
         if decision.allowed and row.pk in self.switched_off:
             return Decision(False, "the user has switched it off")
+        is_left_out = self.kept_to is not None and row.pk not in self.kept_to
+        if decision.allowed and is_left_out and not catalog.is_helper(row):
+            return Decision(False, "it is not among the assistant's tools")
         return decision
 
     def usable_entries(self) -> list[catalog.Entry]:

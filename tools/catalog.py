@@ -41,6 +41,10 @@ class Entry:
         return self.row.approval != CatalogTool.Approval.NEVER
 
 
+def is_helper(row: CatalogTool) -> bool:
+    return registry.current().sources.get(row.callable_name) == registry.HELPER
+
+
 def entry_for(row: CatalogTool) -> Entry | None:
     """None when this process lacks the row's callable."""
     loaded = registry.current()
@@ -51,7 +55,7 @@ def entry_for(row: CatalogTool) -> Entry | None:
         settings = row_settings.without_secrets(tool, row.settings)
         if tool.for_row:
             return Entry(row, tool.for_row(tool, settings, row.facts))
-        return Entry(row, tool, loaded.sources[tool.name] == registry.HELPER)
+        return Entry(row, tool, is_helper(row))
     except pydantic.ValidationError as error:
         return Entry(row, tool, problem=f"Its settings are incomplete: {explain(error)}.")
     except ToolError as error:

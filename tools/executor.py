@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -49,6 +49,10 @@ class Caller:
     messages: Sequence[str] = ()
     """What the user has typed in this chat."""
     scope: object = None
+    kept_to: frozenset[int] | None = None
+    """See Access.kept_to."""
+    asks_for_every_action: bool = False
+    """For a reply that is written again: its actions may have run the first time."""
 
 
 @dataclass(frozen=True)
@@ -89,9 +93,9 @@ def draft(caller: Caller, request: CallRequest) -> ToolCall:
     return call
 
 
-def current_access(user: User) -> Access:
+def current_access(user: User, kept_to: frozenset[int] | None = None) -> Access:
     """Read afresh, the account too: a turn can outlast a change to either."""
-    return Access.of(User.objects.get(pk=user.pk))
+    return replace(Access.of(User.objects.get(pk=user.pk)), kept_to=kept_to)
 
 
 def admit(
@@ -129,7 +133,7 @@ def admit(
 
 def release(caller: Caller, approved: Sequence[ToolCall]) -> list[Cleared]:
     """Clear approved calls to run, unless something has changed while they waited."""
-    access = current_access(caller.user)
+    access = current_access(caller.user, caller.kept_to)
     rows = CatalogTool.objects.in_bulk([call.tool_id for call in approved])
     cleared = []
     for call in approved:
@@ -267,7 +271,9 @@ def _ready(
 def _may_start(caller: Caller, call: ToolCall, entry: Entry, earlier: Sequence[ToolCall]) -> bool:
     rule = entry.tool.needs_approval_for
     is_trusted = entry.row.approval == CatalogTool.Approval.NEVER
-    if rule and not is_trusted and rule(call.parsed_arguments, caller):
+    if (caller.asks_for_every_action and (entry.needs_approval or not entry.tool.read_only)) or (
+        rule and not is_trusted and rule(call.parsed_arguments, caller)
+    ):
         call.may_approve_always = False
     elif entry.needs_approval:
         call.may_approve_always = entry.row.approval != CatalogTool.Approval.EVERY_TIME

@@ -138,15 +138,16 @@ def _body(request: ModelRequest) -> dict[str, Any]:
     model = request.model
     options: dict[str, Any] = {
         "num_ctx": model.context_size,
-        "num_predict": request.max_tokens or model.context_size,
+        "num_predict": request.options.max_tokens or model.context_size,
     }
-    if request.temperature is not None:
-        options["temperature"] = request.temperature
+    chosen = {name: value for name, value in vars(request.options).items() if value is not None}
+    options |= {name: chosen[name] for name in chosen.keys() - {"max_tokens", "thinking"}}
+    thinks = chosen.get("thinking", True) and request.schema is None
     body = {
         "model": model.name,
         "messages": list(map(_message, request.messages)),
         "options": options,
-        "think": model.supports_thinking and request.schema is None,
+        "think": model.supports_thinking and thinks,
         "keep_alive": f"{model.keep_alive_minutes}m",
         # Without these two, Ollama silently drops what does not fit.
         "truncate": False,
@@ -203,4 +204,5 @@ def _chunks(line: dict[str, Any]) -> Iterator[Chunk]:
             cut_off=line.get("done_reason") == "length",
             prompt_tokens=line.get("prompt_eval_count", 0),
             reply_tokens=line.get("eval_count", 0),
+            reply_seconds=line.get("eval_duration", 0) / 1e9,
         )

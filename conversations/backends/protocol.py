@@ -16,12 +16,34 @@ class PromptCall:
 
 
 @dataclass(frozen=True)
+class PromptImage:
+    media_type: str
+    data: bytes
+
+
+@dataclass(frozen=True)
 class PromptMessage:
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     calls: tuple[PromptCall, ...] = ()
     answers: PromptCall | None = None
     is_shortened: bool = False
+    images: tuple[PromptImage, ...] = ()
+
+
+@dataclass(frozen=True)
+class Options:
+    """How the model writes. None leaves a setting to the model and its server."""
+
+    temperature: float | None = None
+    top_p: float | None = None
+    repeat_penalty: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    seed: int | None = None
+    stop: Sequence[str] | None = None
+    max_tokens: int | None = None
+    thinking: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -31,8 +53,7 @@ class ModelRequest:
     tools: Sequence[Offer] = ()
     schema: Schema | None = None
     """Forces the reply to be JSON of this shape."""
-    max_tokens: int | None = None
-    temperature: float | None = None
+    options: Options = Options()
     is_careful: bool = False
     """Asks for the likeliest reply, with no penalty for repeating, and for its Token chunks."""
 
@@ -61,6 +82,8 @@ class End:
     """The reply reached its length limit."""
     prompt_tokens: int = 0
     reply_tokens: int = 0
+    reply_seconds: float = 0
+    """How long the model wrote, if its server says."""
 
 
 Chunk = Text | Thinking | Token | CallRequest | End

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from conversations.backends import protocol
-from conversations.backends.protocol import Backend, Chunk, End, ModelRequest
+from conversations.backends.protocol import Backend, Chunk, End, ModelRequest, Options
 from conversations.models import ChatModel
 from tools.definition import CallRequest
 
@@ -45,7 +45,7 @@ class MeteredBackend:
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk, None]:
         limit = None if request.model.supports_thinking else MAX_REPLY_TOKENS
-        request = replace(request, temperature=0, max_tokens=limit)
+        request = replace(request, options=Options(temperature=0, max_tokens=limit))
         path = self.cache and self.cache / f"{_key(request)}.json"
         recording = _load(path) if path and path.exists() else Recording()
         seconds, position = 0.0, 0
@@ -84,7 +84,8 @@ class MeteredBackend:
         except GeneratorExit:
             # The server counts a prompt only at a reply's end. It has this one cached.
             if not recording.prompt_tokens:
-                async for chunk in self.backend.stream(replace(request, max_tokens=1)):
+                shortest = replace(request, options=Options(max_tokens=1))
+                async for chunk in self.backend.stream(shortest):
                     recording.prompt_tokens = chunk.prompt_tokens if isinstance(chunk, End) else 0
         # A server error may be a passing one, such as a lack of memory.
         if path and not (recording.fault and recording.fault[0] == protocol.GarbledCall.__name__):

@@ -1,16 +1,22 @@
+from conversations.models.attachments import Attachment
 from conversations.models.chat_model import ChatModel, ToolVector
 from conversations.models.chats import Consent, Conversation, Message, Part, Turn
 from conversations.models.eval_case import EvalCase
 from conversations.models.jobs import Job
+from conversations.models.personal import Assistant, Folder, Preferences
 
 __all__ = [
+    "Assistant",
+    "Attachment",
     "ChatModel",
     "Consent",
     "Conversation",
     "EvalCase",
+    "Folder",
     "Job",
     "Message",
     "Part",
+    "Preferences",
     "ToolVector",
     "Turn",
 ]

@@ -43,6 +43,7 @@ class ChatModel(models.Model):
     can_embed = models.BooleanField(default=False)
     supports_tools = models.BooleanField(default=True)
     supports_thinking = models.BooleanField(default=False)
+    supports_vision = models.BooleanField(default=False)
 
     objects = ChatModelQuerySet.as_manager()
 

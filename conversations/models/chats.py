@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from conversations.models.lease import LIVE, Lease
+from conversations.models.personal import Assistant, Folder
 from tools.models import CatalogTool, ToolCall
 
 
@@ -16,12 +17,28 @@ class Conversation(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="conversations", db_index=False)
     title = models.CharField(max_length=200)
     model_name = models.CharField(max_length=255)
+    assistant = models.ForeignKey(Assistant, models.SET_NULL, null=True, related_name="+")
+    instructions = models.TextField(blank=True)
+    options = models.JSONField(default=dict, blank=True, help_text="Fields of protocol.Options.")
+    folder = models.ForeignKey(Folder, models.SET_NULL, null=True, related_name="chats")
+    is_pinned = models.BooleanField(default=False)
+    is_archived = models.BooleanField(default=False)
+    import_key = models.CharField(max_length=200, blank=True, help_text="Its id where it began.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         verbose_name = "chat"
-        indexes = [models.Index(fields=["user", "-updated_at"])]
+        indexes = [
+            models.Index(fields=["user", "-updated_at"]),
+            # One for each list of the sidebar, so that none reads past another's chats.
+            models.Index(fields=["user", "is_archived", "is_pinned", "folder", "-updated_at"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "import_key"], condition=~Q(import_key=""), name="imported_once"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.title
@@ -42,6 +59,7 @@ class Message(models.Model):
     # Messages go with their chat; a cascade would walk the whole chain, one query a message.
     parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="children")
     depth = models.PositiveIntegerField(help_text="How many messages come before it.")
+    is_on_path = models.BooleanField(default=True, help_text="On the branch that the chat shows.")
     role = models.CharField(max_length=16, choices=Role)
     text = models.TextField(blank=True)
     time_zone = models.CharField(max_length=64, default="UTC")
@@ -62,6 +80,7 @@ class Part(models.Model):
         THINKING = "thinking"
         CALL = "call"
         NOTICE = "notice"  # Callboard's own words to the user, which the model never sees.
+        IMPORTED_CALL = "imported_call"  # JSON of name, arguments and result. It is only shown.
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     message = models.ForeignKey(Message, models.CASCADE, related_name="parts", db_index=False)
@@ -84,6 +103,11 @@ class Part(models.Model):
 class Turn(Lease):
     """The writing of one reply."""
 
+    class Rating(models.IntegerChoices):
+        BAD = -1
+        NONE = 0
+        GOOD = 1
+
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
     reply = models.OneToOneField(Message, models.CASCADE, related_name="turn")
     model_name = models.CharField(max_length=255)
@@ -96,6 +120,10 @@ class Turn(Lease):
     )
     prompt_tokens = models.PositiveIntegerField(default=0)
     reply_tokens = models.PositiveIntegerField(default=0)
+    usage = models.JSONField(default=dict, help_text="Fields of usage.Usage, for its last request.")
+    is_cut_off = models.BooleanField(default=False)
+    is_regenerated = models.BooleanField(default=False)
+    rating = models.SmallIntegerField(choices=Rating, default=Rating.NONE)
 
     class Meta:
         constraints = [

@@ -22,6 +22,7 @@ from conversations.turn.probe import NoCallMeant, Watcher
 from conversations.turn.queue import model_queue
 from conversations.turn.recovery import CallSieve
 from conversations.turn.reply import Reply
+from conversations.turn.usage import Usage
 from tools import executor
 from tools.definition import CallRequest
 from tools.executor import Caller
@@ -87,13 +88,14 @@ class Asker:
     ) -> tuple[End, str, str]:
         """The stream's end, the text of a constrained reply, and the tokens of a careful one."""
         reply, held, written, end = self.reply, [], [], End()
+        began = time.monotonic()
         watcher: asyncio.Task[None] | None = asyncio.create_task(self._explain_silence(request))
         try:
             async with contextlib.aclosing(self.backend.stream(request)) as chunks:
                 async for chunk in chunks:
                     if watcher:
                         watcher.cancel()
-                        watcher = None
+                        watcher, began = None, time.monotonic()
                         reply.set_activity("")
                         reply.retract(self.stale)
                         self.stale = []
@@ -121,6 +123,8 @@ class Asker:
                 watcher.cancel()
         reply.prompt_tokens += end.prompt_tokens
         reply.reply_tokens += end.reply_tokens
+        if not request.schema:
+            reply.usage = Usage.of(request, end, end.reply_seconds or time.monotonic() - began)
         return end, "".join(held), "".join(written)
 
     def _request(self, calls: Sequence[CallRequest], repair: str = "") -> None:

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from conversations.models import Part
 from conversations.turn import events
+from conversations.turn.usage import Usage
 from tools.models import ToolCall
 
 
@@ -15,6 +16,8 @@ class Reply:
         self.activity = ""
         self.is_queued = False
         self.prompt_tokens = self.reply_tokens = 0
+        self.usage: Usage | None = None
+        self.is_cut_off = False
         self.round = parts[-1].round if parts else 0
         self.unsaved: dict[UUID, Part] = {}
         self.removed: list[UUID] = []

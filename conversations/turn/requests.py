@@ -23,7 +23,6 @@ from tools.definition import Arguments, Offer, Schema
 
 # The share of the context to fill, on each try after the server says that a prompt is too long.
 SQUEEZES = (1, 0.65, 0.35)
-CUT_OFF = "The reply reached the end of the model's context, and is cut off."
 
 
 class Requester:
@@ -67,8 +66,7 @@ class Requester:
         self.transcript.history_start = fitted.history_start
         for notice in fitted.notices:
             self.reply.tell_user(notice)
-        if end.cut_off and self.reply.round_parts(Part.Kind.TEXT):
-            self.reply.tell_user(CUT_OFF)
+        self.reply.is_cut_off = end.cut_off and bool(self.reply.round_parts(Part.Kind.TEXT))
 
     async def ask_for_object(self, instruction: str, schema: Schema) -> Arguments:
         """A side question that adds nothing to the reply. Empty if the model can't answer it."""
@@ -116,5 +114,5 @@ class Requester:
 
     def _request(self, messages: list[PromptMessage], offers: list[Offer]) -> ModelRequest:
         if self.tools_in_text:
-            return ModelRequest(self.model, prompt.with_tools_in_text(messages, offers))
-        return ModelRequest(self.model, messages, offers)
+            messages, offers = prompt.with_tools_in_text(messages, offers), []
+        return ModelRequest(self.model, messages, offers, options=self.transcript.options)

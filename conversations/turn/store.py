@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Protocol, TypeVar
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -135,6 +136,8 @@ class ChatStore:
             "history_start": self.transcript.history_start,
             "prompt_tokens": self._stored_tokens[0] + reply.prompt_tokens,
             "reply_tokens": self._stored_tokens[1] + reply.reply_tokens,
+            "usage": asdict(reply.usage) if reply.usage else self.turn.usage,
+            "is_cut_off": reply.is_cut_off,
         }
 
         # Each column costs the ORM as much as a short query, and this runs every second.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from zoneinfo import ZoneInfo
 
+from conversations.backends.protocol import Options
 from conversations.chats import StoredMessage
 from conversations.models import Part
 
@@ -30,6 +31,9 @@ class Transcript:
 
     exchanges: list[Exchange]
     instructions: str = ""
+    options: Options = field(default_factory=Options)
+    needed_helpers: list[str] = field(default_factory=list)
+    """Helper tools, by their callables' names, that are on offer whatever is asked."""
     picked_tools: list[str] = field(default_factory=list)
     offered_tools: list[str] = field(default_factory=list)
     history_start: int = 0

@@ -8,6 +8,7 @@ from conversations.backends.protocol import (
     ContextOverflow,
     End,
     ModelRequest,
+    Options,
     PromptCall,
     PromptMessage,
     Text,
@@ -23,10 +24,10 @@ PARAMETERS = {"type": "object", "properties": {"city": {"type": "string"}}, "req
 CLOCK = Offer("get_time", "Get the time in a city.", PARAMETERS)
 
 
-async def ask(name, text, *more_messages, **options):
+async def ask(name, text, *more_messages, **fields):
     model = ChatModel(name=name, context_size=2048)
     messages = [PromptMessage("user", text), *more_messages]
-    request = ModelRequest(model, messages, **{"temperature": 0, "max_tokens": 4} | options)
+    request = ModelRequest(model, messages, options=Options(temperature=0, max_tokens=4), **fields)
     return [chunk async for chunk in client().stream(request)]
 
 

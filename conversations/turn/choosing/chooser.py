@@ -58,9 +58,9 @@ class Chooser:
         catalog = self._catalog()
         if len(self._within_budget(catalog)) == len(catalog):
             earlier = [offer for offer in self.offers() if offer not in self._helper(FIND_TOOLS)]
-            self._offer([*earlier, *catalog])
+            self._offer([*earlier, *catalog, *self._needed_helpers()])
             return
-        needed = [*self._helper(FIND_TOOLS), *self._named(self.transcript.picked_tools)]
+        needed = self._needed()
         ranked = await self._rank(self._query())
         strong = [offer for offer, share in ranked if share >= WORTH_ADDING]
         if self.offers() and {*needed, *strong} <= set(self.offers()) and self._fits(self.offers()):
@@ -70,7 +70,7 @@ class Chooser:
 
     async def find(self, keywords: str) -> list[Offer]:
         found = [offer for offer, _ in await self._rank({keywords: 1})]
-        self._add([*self._helper(FIND_TOOLS), *self._named(self.transcript.picked_tools)], found)
+        self._add(self._needed(), found)
         return [offer for offer in found if offer.name in self.transcript.offered_tools]
 
     def picked(self) -> list[str]:
@@ -78,7 +78,8 @@ class Chooser:
 
     def expected(self) -> list[str]:
         """The tools that the chat points to even if the message's words don't."""
-        return [*self.picked(), *(offer.name for offer in self._recently_called())]
+        implied = [*self._recently_called(), *self._needed_helpers()]
+        return [*self.picked(), *(offer.name for offer in implied)]
 
     async def look_further(self, keywords: str) -> bool:
         """Whether a search found tools that were not on offer."""
@@ -92,6 +93,13 @@ class Chooser:
 
     def offer_helper(self, callable_name: str) -> None:
         self._offer([*self.offers(), *self._helper(callable_name)])
+
+    def _needed(self) -> list[Offer]:
+        picked = self._named(self.transcript.picked_tools)
+        return [*self._helper(FIND_TOOLS), *picked, *self._needed_helpers()]
+
+    def _needed_helpers(self) -> list[Offer]:
+        return [offer for name in self.transcript.needed_helpers for offer in self._helper(name)]
 
     def _add(self, needed: Sequence[Offer], wanted: Sequence[Offer]) -> None:
         """Grow the set or, past the budget, start it again from what matters now."""

@@ -1,0 +1,43 @@
+"""What a turn is told to go by: the user's preferences, then an assistant's, then the chat's."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from conversations.backends.protocol import Options
+from conversations.models import Assistant, Conversation, Preferences
+
+
+@dataclass(frozen=True)
+class Briefing:
+    instructions: str
+    options: Options
+    model_name: str
+    time_zone: str
+    assistant: Assistant | None = None
+    only_tools: frozenset[int] | None = None
+    """The catalog rows that the assistant keeps to, if it limits them."""
+
+
+def for_chat(user: User, chat: Conversation) -> Briefing:
+    """An assistant that is no longer shared with the user has no say."""
+    usable = Assistant.objects.usable_by(user)
+    assistant = usable.filter(pk=chat.assistant_id).first() if chat.assistant_id else None
+    own = Preferences.of(user)
+    layers = [*filter(None, [assistant]), chat]
+    texts = [own.instructions, *(layer.instructions for layer in layers)]
+    options = {name: value for layer in layers for name, value in layer.options.items()}
+    return Briefing(
+        "\n\n".join(filter(None, texts)),
+        Options(**options),
+        chat.model_name or (assistant and assistant.model_name) or own.model_name,
+        own.time_zone,
+        assistant,
+        tools_of(assistant),
+    )
+
+
+def tools_of(assistant: Assistant | None) -> frozenset[int] | None:
+    if assistant is None or not assistant.limits_tools:
+        return None
+    return frozenset(assistant.tools.values_list("pk", flat=True))
