@@ -92,6 +92,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "chatsite.appearance.theme",
             ]
         },
     }
@@ -113,6 +114,14 @@ else:
             },
         }
     }
+CACHES = {
+    "default": {
+        "BACKEND": "chatsite.cache.SharedCache",
+        "LOCATION": "callboard_cache",
+        # Past this, rate limits that are still running would be thrown out.
+        "OPTIONS": {"MAX_ENTRIES": 50_000},
+    }
+}
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
@@ -124,6 +133,10 @@ TIME_ZONE = environment.time_zone()
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
+# No URL serves this folder: a view hands each file to its owner.
+MEDIA_ROOT = DATA_DIR / "uploads"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "chatsite.static_files.VersionedStorage"},

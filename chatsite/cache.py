@@ -1,0 +1,25 @@
+"""The cache that every process shares, fit for counting."""
+
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.core.cache.backends.db import DatabaseCache
+from django.db import transaction
+
+from chatsite.models import CacheEntry
+
+
+class SharedCache(DatabaseCache):
+    def incr(self, key: Any, delta: int = 1, version: int | None = None) -> int:
+        """Django's own loses counts that arrive together, and restarts the entry's lifetime."""
+        entry = CacheEntry.objects.filter(pk=self.make_and_validate_key(key, version))
+        with transaction.atomic():
+            expires = entry.select_for_update().values_list("expires", flat=True).first()
+            if expires is None:
+                raise ValueError(f"Key {key!r} not found")
+            count = super().incr(key, delta, version)
+            entry.update(expires=expires)
+        return count
+
+    async def aincr(self, key: Any, delta: int = 1, version: int | None = None) -> int:
+        return await sync_to_async(self.incr)(key, delta, version)
