@@ -4,6 +4,7 @@ from conversations.models.chats import Consent, Conversation, Message, Part, Tur
 from conversations.models.eval_case import EvalCase
 from conversations.models.jobs import Job
 from conversations.models.personal import Assistant, Folder, Preferences
+from conversations.models.search import SearchEntry
 
 __all__ = [
     "Assistant",
@@ -17,6 +18,7 @@ __all__ = [
     "Message",
     "Part",
     "Preferences",
+    "SearchEntry",
     "ToolVector",
     "Turn",
 ]
