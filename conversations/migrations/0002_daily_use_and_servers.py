@@ -5,6 +5,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import conversations.models.search
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -42,6 +44,19 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SearchEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("written_at", models.DateTimeField()),
+                ("terms", conversations.models.search.TermsField()),
             ],
         ),
         migrations.AddField(
@@ -265,8 +280,34 @@ class Migration(migrations.Migration):
                 name="imported_once",
             ),
         ),
+        migrations.AddField(
+            model_name="searchentry",
+            name="conversation",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="conversations.conversation",
+            ),
+        ),
+        migrations.AddField(
+            model_name="searchentry",
+            name="message",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="conversations.message",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="folder",
             constraint=models.UniqueConstraint(fields=("user", "name"), name="one_folder_per_name"),
+        ),
+        migrations.AddIndex(
+            model_name="searchentry",
+            index=models.Index(
+                fields=["conversation", "message"], name="conversatio_convers_34df1e_idx"
+            ),
         ),
     ]
