@@ -1,4 +1,4 @@
-from conversations.models.attachments import Attachment
+from conversations.models.attachments import Attachment, Passage
 from conversations.models.chat_model import ChatModel, ToolVector
 from conversations.models.chats import Consent, Conversation, Message, Part, Turn
 from conversations.models.eval_case import EvalCase
@@ -17,6 +17,7 @@ __all__ = [
     "Job",
     "Message",
     "Part",
+    "Passage",
     "Preferences",
     "SearchEntry",
     "ToolVector",
