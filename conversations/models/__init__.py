@@ -1,4 +1,4 @@
-from conversations.models.attachments import Attachment, Passage
+from conversations.models.attachments import Attachment, IndexShard, Passage
 from conversations.models.chat_model import ChatModel, ToolVector
 from conversations.models.chats import Consent, Conversation, Message, Part, Turn
 from conversations.models.eval_case import EvalCase
@@ -14,6 +14,7 @@ __all__ = [
     "Conversation",
     "EvalCase",
     "Folder",
+    "IndexShard",
     "Job",
     "Message",
     "Part",
