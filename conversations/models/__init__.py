@@ -1,4 +1,4 @@
-from conversations.models.attachments import Attachment, IndexShard, Passage
+from conversations.models.attachments import Attachment, IndexShard, Lookup, Passage
 from conversations.models.chat_model import ChatModel, ToolVector
 from conversations.models.chats import Consent, Conversation, Message, Part, Turn
 from conversations.models.eval_case import EvalCase
@@ -16,6 +16,7 @@ __all__ = [
     "Folder",
     "IndexShard",
     "Job",
+    "Lookup",
     "Message",
     "Part",
     "Passage",
