@@ -18,6 +18,76 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="IndexShard",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveSmallIntegerField()),
+                (
+                    "postings",
+                    models.TextField(
+                        help_text="JSON: for each term, a passage's position for each use."
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Lookup",
+            fields=[
+                (
+                    "message",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="conversations.message",
+                    ),
+                ),
+                (
+                    "passages",
+                    models.JSONField(
+                        help_text="Pairs of a document's id and a position, best first."
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="MessageFile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Passage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("position", models.PositiveIntegerField()),
+                (
+                    "first",
+                    models.PositiveIntegerField(
+                        help_text="The page, line or paragraph where it starts."
+                    ),
+                ),
+                ("last", models.PositiveIntegerField()),
+                ("text", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Preferences",
             fields=[
                 (
@@ -204,6 +274,36 @@ class Migration(migrations.Migration):
                 ("media_type", models.CharField(max_length=100)),
                 ("size", models.PositiveBigIntegerField()),
                 ("file", models.FileField(upload_to="")),
+                (
+                    "picture",
+                    models.FileField(
+                        blank=True,
+                        help_text="An image, drawn anew for pages and models.",
+                        upload_to="",
+                    ),
+                ),
+                (
+                    "unit",
+                    models.CharField(
+                        blank=True,
+                        choices=[("page", "Page"), ("line", "Line"), ("paragraph", "Paragraph")],
+                        max_length=16,
+                    ),
+                ),
+                ("length", models.PositiveIntegerField(default=0, help_text="In its unit.")),
+                ("tokens", models.PositiveIntegerField(default=0)),
+                ("passage_count", models.PositiveIntegerField(default=0)),
+                ("scanned_pages", models.PositiveIntegerField(default=0)),
+                (
+                    "heading",
+                    models.TextField(
+                        blank=True, help_text="A table's top, which names its columns."
+                    ),
+                ),
+                (
+                    "is_draft",
+                    models.BooleanField(default=True, help_text="Not yet known to be in use."),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "assistant",
@@ -213,10 +313,6 @@ class Migration(migrations.Migration):
                         related_name="documents",
                         to="conversations.assistant",
                     ),
-                ),
-                (
-                    "messages",
-                    models.ManyToManyField(related_name="attachments", to="conversations.message"),
                 ),
                 (
                     "user",
@@ -281,6 +377,54 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="indexshard",
+            name="attachment",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="conversations.attachment",
+            ),
+        ),
+        migrations.AddField(
+            model_name="messagefile",
+            name="attachment",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="conversations.attachment",
+            ),
+        ),
+        migrations.AddField(
+            model_name="messagefile",
+            name="message",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="conversations.message",
+            ),
+        ),
+        migrations.AddField(
+            model_name="attachment",
+            name="messages",
+            field=models.ManyToManyField(
+                related_name="attachments",
+                through="conversations.MessageFile",
+                to="conversations.message",
+            ),
+        ),
+        migrations.AddField(
+            model_name="passage",
+            name="attachment",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="passages",
+                to="conversations.attachment",
+            ),
+        ),
+        migrations.AddField(
             model_name="searchentry",
             name="conversation",
             field=models.ForeignKey(
@@ -303,6 +447,30 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="folder",
             constraint=models.UniqueConstraint(fields=("user", "name"), name="one_folder_per_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="indexshard",
+            constraint=models.UniqueConstraint(
+                fields=("attachment", "number"), name="one_shard_per_number"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="messagefile",
+            constraint=models.UniqueConstraint(
+                fields=("attachment", "message"), name="attached_once"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attachment",
+            index=models.Index(
+                condition=models.Q(("is_draft", True)), fields=["created_at"], name="drafts"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="passage",
+            constraint=models.UniqueConstraint(
+                fields=("attachment", "position"), name="one_passage_per_place"
+            ),
         ),
         migrations.AddIndex(
             model_name="searchentry",
