@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from conversations.backends.protocol import PromptMessage
 from conversations.models import ChatModel
@@ -30,23 +30,33 @@ def result_tokens(model: ChatModel) -> int:
     return model.context_size // 4
 
 
+def reply_tokens(model: ChatModel) -> int:
+    return min(model.context_size // 4, 2048)
+
+
+def question_tokens(exchange: Exchange) -> int:
+    """With its files, but not its hint, which must not change what else fits."""
+    text = exchange.files + exchange.question
+    return tokens.estimate(text) + tokens.PER_IMAGE * len(exchange.images)
+
+
 def fit(
     transcript: Transcript, model: ChatModel, reserved: int, *, squeeze: float, can_read_on: bool
 ) -> Fitted:
     """`reserved` tokens go to tools. A `squeeze` below 1 makes up for an estimate that was low."""
     *history, current = [e for e in transcript.exchanges if e.depth >= transcript.history_start]
-    for_reply = min(model.context_size // 4, 2048)
-    opening = _cost(prompt.opening(transcript.instructions, current.day))
+    for_reply = reply_tokens(model)
+    opening = _cost(prompt.opening(transcript.instructions, current.day, transcript.files))
     room = int((model.context_size - for_reply) * squeeze) - reserved - opening
     limit = result_tokens(model)
 
-    room -= tokens.estimate(current.question)
+    room -= question_tokens(current)
     own = _current_rounds(current, room, limit, can_read_on)
     free = room - _cost(own)
     kept: list[tuple[Exchange, list[PromptMessage], int]] = []
     used = 0
     for exchange in reversed(history):
-        messages = [PromptMessage("user", _old_question(exchange, model.context_size - for_reply))]
+        messages = [_old_question(exchange, model.context_size - for_reply)]
         for round_ in prompt.rounds(exchange):
             messages += prompt.round_messages(round_, limit, can_read_on)
         used += _cost(messages)
@@ -57,15 +67,15 @@ def fit(
         kept.append((exchange, messages, used))
 
     sent = [(exchange, messages) for exchange, messages, _ in reversed(kept)]
-    sent.append((current, [PromptMessage("user", current.asked), *own]))
+    sent.append((current, [_question(current), *own]))
     first = sent[0][0]
-    result, day = prompt.opening(transcript.instructions, first.day), first.day
+    result, day = prompt.opening(transcript.instructions, first.day, transcript.files), first.day
     for exchange, (question, *reply) in sent:
         if exchange.day != day:
             day = exchange.day
-            question = PromptMessage("user", f"{question.content}\n\n({prompt.today(day)})")
+            question = replace(question, content=f"{question.content}\n\n({prompt.today(day)})")
         result += [question, *reply]
-    return Fitted(result, first.depth, _notices(first.depth, own))
+    return Fitted(result, first.depth, [*transcript.notices, *_notices(first.depth, own)])
 
 
 def _current_rounds(
@@ -83,11 +93,15 @@ def _current_rounds(
     return [message for messages in built for message in messages]
 
 
-def _old_question(exchange: Exchange, most: int) -> str:
+def _question(exchange: Exchange) -> PromptMessage:
+    return PromptMessage("user", exchange.asked, images=exchange.images)
+
+
+def _old_question(exchange: Exchange, most: int) -> PromptMessage:
     # One message that was too long to answer must not push out everything before it.
-    if exchange.parts or tokens.estimate(exchange.question) <= most:
-        return exchange.asked
-    return "[A message that was too long to read.]"
+    if exchange.parts or question_tokens(exchange) <= most:
+        return _question(exchange)
+    return PromptMessage("user", "[A message that was too long to read.]")
 
 
 def _notices(history_start: int, own: list[PromptMessage]) -> list[str]:
@@ -106,6 +120,7 @@ def _cost(messages: Iterable[PromptMessage]) -> int:
     return sum(
         PER_MESSAGE
         + tokens.estimate(message.content)
+        + tokens.PER_IMAGE * len(message.images)
         + sum(
             PER_MESSAGE + tokens.estimate(c.name + json.dumps(c.arguments)) for c in message.calls
         )

@@ -40,8 +40,9 @@ def rounds(exchange: Exchange) -> Iterator[Round]:
             yield Round(text, calls)
 
 
-def opening(instructions: str, day: date) -> list[PromptMessage]:
-    return [PromptMessage("system", f"{instructions or ASSISTANT} {today(day)}")]
+def opening(instructions: str, day: date, files: str = "") -> list[PromptMessage]:
+    text = f"{instructions or ASSISTANT} {today(day)}"
+    return [PromptMessage("system", f"{text}\n\n{files}" if files else text)]
 
 
 def today(day: date) -> str:
@@ -85,7 +86,7 @@ def with_tools_in_text(
             text += f"<tool_call>{asked}</tool_call>"
         if role == "tool":
             role, text = "user", f"<tool_response>{text}</tool_response>"
-        result.append(PromptMessage(role, text))
+        result.append(PromptMessage(role, text, images=message.images))
     return _taking_turns(result)
 
 
@@ -96,12 +97,16 @@ def without_calls(messages: Sequence[PromptMessage]) -> list[PromptMessage]:
         if call := message.answers:
             asked = f"{call.name} with {json.dumps(call.arguments, ensure_ascii=False)}"
             result.append(PromptMessage("user", f"\nResult of {asked}:\n{message.content}\n"))
-        elif message.content:
-            result.append(PromptMessage(message.role, message.content))
+        elif message.content or message.images:
+            result.append(PromptMessage(message.role, message.content, images=message.images))
     return _taking_turns(result)
 
 
 def _taking_turns(messages: Sequence[PromptMessage]) -> list[PromptMessage]:
     """Many templates insist that the two sides do."""
-    runs = groupby(messages, lambda message: message.role)
-    return [PromptMessage(role, "\n".join(each.content for each in run)) for role, run in runs]
+    result = []
+    for role, grouped in groupby(messages, lambda message: message.role):
+        run = list(grouped)
+        images = tuple(image for each in run for image in each.images)
+        result.append(PromptMessage(role, "\n".join(each.content for each in run), images=images))
+    return result

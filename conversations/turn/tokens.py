@@ -8,6 +8,8 @@ BYTES_PER_TOKEN = 3.6
 # Many tokenizers spend a whole token on each digit.
 EXTRA_PER_DIGIT = 0.75
 PER_OFFER = 8
+# Models differ widely, from a few hundred to a few thousand.
+PER_IMAGE = 1000
 
 
 def estimate(text: str) -> int:

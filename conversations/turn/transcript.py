@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from conversations.backends.protocol import Options
+from conversations.backends.protocol import Options, PromptImage
 from conversations.chats import StoredMessage
-from conversations.models import Part
+from conversations.models import Attachment, Part
 
 
 @dataclass
@@ -19,10 +19,13 @@ class Exchange:
     depth: int = 0
     hint: str = ""
     """Added to the message for the model. It is kept, since later prompts must start the same."""
+    files: str = ""
+    """What the model reads of documents, before the message."""
+    images: tuple[PromptImage, ...] = ()
 
     @property
     def asked(self) -> str:
-        return f"{self.question}\n\n{self.hint}" if self.hint else self.question
+        return "\n\n".join(filter(None, [self.files, self.question, self.hint]))
 
 
 @dataclass
@@ -38,6 +41,12 @@ class Transcript:
     offered_tools: list[str] = field(default_factory=list)
     history_start: int = 0
     """The depth of the oldest message that the model is still sent."""
+    files: str = ""
+    """What the model reads of an assistant's documents, after the instructions."""
+    documents: list[Attachment] = field(default_factory=list)
+    """What the model may search."""
+    notices: list[str] = field(default_factory=list)
+    """What the user must be told of how their files reach the model."""
 
 
 def exchanges_of(stored: list[StoredMessage]) -> list[Exchange]:
