@@ -11,4 +11,5 @@ class ConversationsConfig(AppConfig):
         from tools import registry
 
         registry.helper_modules.append("conversations.turn.helpers")
+        registry.helper_modules.append("conversations.attachments.helper")
         pre_delete.connect(let_calls_expire, sender=self.get_model("Conversation"))
