@@ -1,5 +1,6 @@
-"""Long work outside a chat, such as getting a model."""
+"""Long work outside a chat, such as getting a model or importing an export."""
 
+from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
 
@@ -7,11 +8,15 @@ from conversations.models.lease import LIVE, Lease
 
 
 class Job(Lease):
+    user = models.ForeignKey(
+        User, models.CASCADE, null=True, related_name="+", help_text="Empty: the whole site's."
+    )
     kind = models.CharField(max_length=32)
     subject = models.CharField(max_length=255, blank=True)
     step = models.CharField(max_length=255, blank=True)
     completed = models.PositiveBigIntegerField(default=0)
     total = models.PositiveBigIntegerField(default=0)
+    report = models.JSONField(default=dict, help_text="What it had done when it ended.")
 
     class Meta:
         constraints = [

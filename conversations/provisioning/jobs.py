@@ -1,13 +1,14 @@
-"""Running installs, pulls and imports, each under a lease that any process can watch or cancel."""
+"""Running long work, each piece under a lease that any process can watch or cancel."""
 
 import asyncio
 import contextvars
-import dataclasses
 import logging
 import uuid
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Literal
 
+from django.contrib.auth.models import User
 from django.db import Error
 
 from conversations.backends.protocol import BackendError
@@ -24,6 +25,9 @@ from tools.storable import storable
 
 logger = logging.getLogger(__name__)
 
+Work = Callable[[Progress], Awaitable[None]]
+
+# The jobs of the whole site, which get Ollama and models.
 Kind = Literal["install", "pull", "import"]
 WORK: dict[str, Callable[[str, Progress], Awaitable[None]]] = {
     "install": install_ollama,
@@ -36,10 +40,14 @@ _tasks: set[asyncio.Task[None]] = set()
 
 
 async def start(kind: Kind, subject: str) -> tuple[Job, bool]:
+    return await launch(kind, subject, partial(_provision, kind, subject))
+
+
+async def launch(kind: str, subject: str, work: Work, user: User | None = None) -> tuple[Job, bool]:
     """Start a job, or find the same one under way. Says whether it is new."""
-    job, is_new = await in_database(_claim, kind, subject)
+    job, is_new = await in_database(_claim, kind, subject, user)
     if is_new:
-        task = asyncio.create_task(_run(job), context=contextvars.Context())
+        task = asyncio.create_task(_run(job, work), context=contextvars.Context())
         _tasks.add(task)
         task.add_done_callback(_tasks.discard)
     return job, is_new
@@ -52,18 +60,18 @@ async def interrupt_all() -> None:
     await asyncio.gather(*_tasks, return_exceptions=True)
 
 
-def cancel(job_id: uuid.UUID) -> None:
-    Job.objects.live().filter(pk=job_id).update(stop_requested=True)
+def cancel(job_id: uuid.UUID, user: User | None = None) -> None:
+    Job.objects.live().filter(pk=job_id, user=user).update(stop_requested=True)
 
 
-def dismiss(job_id: uuid.UUID) -> None:
-    Job.objects.exclude(status__in=LIVE).filter(pk=job_id).delete()
+def dismiss(job_id: uuid.UUID, user: User | None = None) -> None:
+    Job.objects.exclude(status__in=LIVE).filter(pk=job_id, user=user).delete()
 
 
-def current() -> list[Job]:
-    """The jobs under way, and how the others ended, newest first."""
+def current(user: User | None = None) -> list[Job]:
+    """A user's jobs or else the site's: those under way and how the others ended, newest first."""
     _interrupt_expired()
-    return list(Job.objects.filter(kind__in=WORK).order_by("-created_at"))
+    return list(Job.objects.filter(user=user).order_by("-created_at"))
 
 
 def _interrupt_expired() -> None:
@@ -71,17 +79,16 @@ def _interrupt_expired() -> None:
         Job.objects.expired().update(status=Status.INTERRUPTED, owner=None)
 
 
-def _claim(kind: str, subject: str) -> tuple[Job, bool]:
+def _claim(kind: str, subject: str, user: User | None) -> tuple[Job, bool]:
     _interrupt_expired()
     Job.objects.filter(kind=kind, subject=subject).exclude(status__in=LIVE).delete()
-    return Job.objects.live().get_or_create(
-        kind=kind, subject=subject, defaults={"status": Status.RUNNING, "step": Progress().step}
-    )
+    defaults = {"user": user, "status": Status.RUNNING, "step": Progress().step}
+    return Job.objects.live().get_or_create(defaults, kind=kind, subject=subject)
 
 
-async def _run(job: Job) -> None:
+async def _run(job: Job, do: Work) -> None:
     progress = Progress()
-    work = asyncio.create_task(_work(job, progress))
+    work = asyncio.ensure_future(do(progress))
     status, error = Status.INTERRUPTED, ""
     try:
         while not (await asyncio.wait([work], timeout=HEARTBEAT_SECONDS))[0]:
@@ -93,24 +100,26 @@ async def _run(job: Job) -> None:
         if not work.done():
             work.cancel()
             await asyncio.wait([work])
-        await in_database(job.write, status=status, error=storable(error))
+        await in_database(job.write, status=status, error=storable(error), report=progress.report)
 
 
-async def _work(job: Job, progress: Progress) -> None:
-    if job.kind != "install" and not await ollama_process.ensure_running():
+async def _provision(kind: Kind, subject: str, progress: Progress) -> None:
+    if kind != "install" and not await ollama_process.ensure_running():
         raise JobError(ollama_process.why_not_running())
-    await WORK[job.kind](job.subject, progress)
+    await WORK[kind](subject, progress)
     await refresh_models()
 
 
 async def _beat(job: Job, progress: Progress) -> bool:
     """Store the progress, and say whether to go on."""
 
-    def beat(changes: dict[str, object]) -> bool:
+    def beat(**changes: object) -> bool:
         return job.write(**changes) and Job.objects.filter(pk=job.pk, stop_requested=False).exists()
 
     try:
-        return await in_database(beat, dataclasses.asdict(progress))
+        return await in_database(
+            beat, step=progress.step, completed=progress.completed, total=progress.total
+        )
     except Error:
         # A long download is worth more than one missed beat.
         logger.exception("Could not store the progress of %s", job)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import httpx
 import ollama
@@ -14,7 +14,7 @@ BROKE_OFF = "Ollama stopped before it had finished. Try again."
 
 
 class JobError(Exception):
-    """The message is for an admin, and says what to do next."""
+    """The message is for whoever started the job, and says what to do next."""
 
 
 @dataclass
@@ -24,7 +24,9 @@ class Progress:
     step: str = "Starting"
     completed: int = 0
     total: int = 0
-    """In bytes, or 0 when the step's length is unknown."""
+    """In the job's own unit, such as bytes, or 0 when the step's length is unknown."""
+    report: dict[str, object] = field(default_factory=dict)
+    """Stored once, however the job ends."""
 
     def begin(self, step: str, total: int = 0) -> None:
         self.step, self.completed, self.total = step, 0, total
