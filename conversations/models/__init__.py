@@ -5,6 +5,7 @@ from conversations.models.eval_case import EvalCase
 from conversations.models.jobs import Job
 from conversations.models.personal import Assistant, Folder, Preferences
 from conversations.models.search import SearchEntry
+from conversations.models.snapshots import Snapshot
 
 __all__ = [
     "Assistant",
@@ -22,6 +23,7 @@ __all__ = [
     "Passage",
     "Preferences",
     "SearchEntry",
+    "Snapshot",
     "ToolVector",
     "Turn",
 ]
