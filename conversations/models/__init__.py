@@ -5,7 +5,7 @@ from conversations.models.eval_case import EvalCase
 from conversations.models.jobs import Job
 from conversations.models.personal import Assistant, Folder, Preferences
 from conversations.models.search import SearchEntry
-from conversations.models.snapshots import Snapshot
+from conversations.models.snapshots import Snapshot, SnapshotMessage
 
 __all__ = [
     "Assistant",
@@ -24,6 +24,7 @@ __all__ = [
     "Preferences",
     "SearchEntry",
     "Snapshot",
+    "SnapshotMessage",
     "ToolVector",
     "Turn",
 ]
