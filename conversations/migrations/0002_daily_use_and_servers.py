@@ -129,6 +129,38 @@ class Migration(migrations.Migration):
                 ("terms", conversations.models.search.TermsField()),
             ],
         ),
+        migrations.CreateModel(
+            name="Snapshot",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("title", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "ordering": ["-created_at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SnapshotMessage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("depth", models.PositiveIntegerField()),
+                ("content", models.JSONField()),
+            ],
+            options={
+                "ordering": ["depth"],
+            },
+        ),
         migrations.AddField(
             model_name="chatmodel",
             name="supports_vision",
@@ -159,6 +191,22 @@ class Migration(migrations.Migration):
             name="options",
             field=models.JSONField(
                 blank=True, default=dict, help_text="Fields of protocol.Options."
+            ),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="report",
+            field=models.JSONField(default=dict, help_text="What it had done when it ended."),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="user",
+            field=models.ForeignKey(
+                help_text="Empty: the whole site's.",
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
             ),
         ),
         migrations.AddField(
@@ -444,6 +492,25 @@ class Migration(migrations.Migration):
                 to="conversations.message",
             ),
         ),
+        migrations.AddField(
+            model_name="snapshot",
+            name="conversation",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="snapshots",
+                to="conversations.conversation",
+            ),
+        ),
+        migrations.AddField(
+            model_name="snapshotmessage",
+            name="snapshot",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="messages",
+                to="conversations.snapshot",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="folder",
             constraint=models.UniqueConstraint(fields=("user", "name"), name="one_folder_per_name"),
@@ -476,6 +543,12 @@ class Migration(migrations.Migration):
             model_name="searchentry",
             index=models.Index(
                 fields=["conversation", "message"], name="conversatio_convers_34df1e_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="snapshotmessage",
+            constraint=models.UniqueConstraint(
+                fields=("snapshot", "depth"), name="one_message_per_depth"
             ),
         ),
     ]
