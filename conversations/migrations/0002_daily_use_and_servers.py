@@ -348,6 +348,7 @@ class Migration(migrations.Migration):
                         blank=True, help_text="A table's top, which names its columns."
                     ),
                 ),
+                ("guessed_encoding", models.CharField(blank=True, max_length=32)),
                 (
                     "is_draft",
                     models.BooleanField(default=True, help_text="Not yet known to be in use."),
