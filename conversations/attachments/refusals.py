@@ -28,6 +28,7 @@ CAUSES = {
     "unknown": _("%(name)s is not text, a PDF, a Word file or an image."),
     "image for assistant": _("%(name)s is an image. An assistant can search only documents."),
 }
+TOO_MANY = _("A message can have at most %(count)d files.")
 
 
 class BadFile(Exception):

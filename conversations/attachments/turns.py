@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from conversations.attachments import limits, notices, search, wording
-from conversations.attachments.refusals import BadFile
+from conversations.attachments.refusals import TOO_MANY, BadFile
 from conversations.backends.protocol import PromptImage
 from conversations.chats import StoredMessage
 from conversations.models import Assistant, Attachment, ChatModel, Lookup, Message, Passage
@@ -30,7 +30,7 @@ def attach(user: User, question: Message, ids: Sequence[UUID], model: ChatModel)
     if not ids:
         return
     if len(set(ids)) > limits.FILES_PER_MESSAGE:
-        raise BadFile(_("A message can have at most %d files.") % limits.FILES_PER_MESSAGE)
+        raise BadFile(TOO_MANY % {"count": limits.FILES_PER_MESSAGE})
     files = list(Attachment.objects.select_for_update().filter(user=user.pk, pk__in=ids))
     if len(files) < len(set(ids)):
         raise BadFile(_("An attached file is no longer there. Remove it, and attach it again."))

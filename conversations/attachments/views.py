@@ -48,8 +48,9 @@ def upload(request: Request) -> HttpResponse:
         "extent": attachment.extent,
         "address": reverse("attachment", args=[attachment.pk]),
         "picture": picture,
+        "warning": warning,
     }
-    return JsonResponse({"file": chip, "problem": warning}, status=201)
+    return JsonResponse(chip, status=201)
 
 
 @require_http_methods(["GET", "HEAD", "DELETE"])

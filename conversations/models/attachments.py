@@ -9,7 +9,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
-from django.utils.translation import ngettext
+from django.utils.translation import gettext, ngettext
 
 from conversations.models.chats import Message
 from conversations.models.personal import Assistant
@@ -50,6 +50,7 @@ class Attachment(models.Model):
     passage_count = models.PositiveIntegerField(default=0)
     scanned_pages = models.PositiveIntegerField(default=0)
     heading = models.TextField(blank=True, help_text="A table's top, which names its columns.")
+    guessed_encoding = models.CharField(max_length=32, blank=True)
     is_draft = models.BooleanField(default=True, help_text="Not yet known to be in use.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -83,6 +84,11 @@ class Attachment(models.Model):
 
     @property
     def warning(self) -> str:
+        if self.guessed_encoding:
+            return gettext(
+                "%(name)s is not Unicode, and was read as %(encoding)s. "
+                "If letters come out wrong, save it as UTF-8."
+            ) % {"name": self.name, "encoding": self.guessed_encoding}
         if not self.scanned_pages:
             return ""
         return ngettext(

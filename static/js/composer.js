@@ -1,5 +1,6 @@
-// The message box. Its text stays, across reloads too, until the server has stored it.
+// The message box. Its text and files stay, across reloads too, until the server has stored them.
 
+import { Attachments } from "./attachments.js";
 import { byId, isTouch } from "./page.js";
 
 const TYPING_EVERY_MS = 20_000;
@@ -9,6 +10,7 @@ export class Composer {
   #send;
   #stop;
   #handlers;
+  #files;
   #isSending = false;
   #typedAt = -Infinity;
 
@@ -17,6 +19,8 @@ export class Composer {
     this.#send = form.elements.send;
     this.#stop = form.elements.stop;
     this.#handlers = handlers;
+    const saved = JSON.parse(sessionStorage.getItem(`${this.#draftKey}:files`)) ?? [];
+    this.#files = new Attachments(form, saved, () => form.isConnected && this.#changed());
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       this.send(this.#field.value);
@@ -46,11 +50,15 @@ export class Composer {
   }
 
   async send(text) {
-    if (this.#isSending || this.#send.hidden || !text.trim()) return;
+    if (this.#isSending || this.#send.hidden || !(text.trim() || this.#files.count)) return;
     this.#isSending = true;
     this.#changed();
-    const isStored = await this.#handlers.onSend(text);
+    // Without a file that was refused meanwhile, the message might make no sense.
+    const ids = this.#files.isUploading ? await this.#files.uploaded() : this.#files.ids;
+    const canGo = ids && this.#field.isConnected && (text.trim() || ids.length);
+    const isStored = canGo && (await this.#handlers.onSend(text, ids));
     this.#isSending = false;
+    if (isStored) this.#files.forget(ids);
     // They may have typed on meanwhile.
     if (isStored && this.#field.value.startsWith(text)) this.#field.value = this.#field.value.slice(text.length);
     this.#changed();
@@ -64,7 +72,7 @@ export class Composer {
   }
 
   moveDraft(rename) {
-    sessionStorage.removeItem(this.#draftKey);
+    this.#keep("", []);
     rename();
     this.#changed();
   }
@@ -82,10 +90,15 @@ export class Composer {
 
   #changed() {
     const { value } = this.#field;
-    this.#send.disabled = this.#isSending || !value.trim();
+    this.#send.disabled = this.#isSending || !(value.trim() || this.#files.count);
+    this.#keep(value, this.#files.saved);
+  }
+
+  #keep(text, files) {
+    const put = (key, value) => (value ? sessionStorage.setItem(key, value) : sessionStorage.removeItem(key));
     try {
-      if (value) sessionStorage.setItem(this.#draftKey, value);
-      else sessionStorage.removeItem(this.#draftKey);
+      put(`${this.#draftKey}:files`, files.length && JSON.stringify(files));
+      put(this.#draftKey, text);
     } catch {
       // Past the browser's quota, the draft lives in the field alone.
     }
