@@ -5,7 +5,7 @@ from conversations.models.eval_case import EvalCase
 from conversations.models.jobs import Job
 from conversations.models.personal import Assistant, Folder, Preferences
 from conversations.models.search import SearchEntry
-from conversations.models.servers import ModelServer
+from conversations.models.servers import ModelServer, ServerKey
 from conversations.models.snapshots import Snapshot, SnapshotMessage
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Passage",
     "Preferences",
     "SearchEntry",
+    "ServerKey",
     "Snapshot",
     "SnapshotMessage",
     "ToolVector",
