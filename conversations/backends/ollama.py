@@ -1,18 +1,25 @@
 """Ollama's own API."""
 
-import asyncio
+import base64
 import contextlib
 import json
 import math
-import weakref
 from collections.abc import AsyncGenerator, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import httpx
 import ollama
-from django.conf import settings
 
-from conversations.backends.pacing import Pacer
+from conversations.backends.client import (
+    BROKE_OFF,
+    TOO_LONG,
+    Description,
+    Listing,
+    ServerClient,
+    client_of,
+    connection_errors,
+)
+from conversations.backends.pacing import read_paced
 from conversations.backends.protocol import (
     BackendError,
     Chunk,
@@ -21,117 +28,133 @@ from conversations.backends.protocol import (
     GarbledCall,
     ModelRequest,
     PromptMessage,
-    ServerDown,
     Text,
     Thinking,
     Token,
     ToolsUnsupported,
+    as_function,
 )
-from conversations.models import ChatModel
+from conversations.backends.statuses import explain_status
+from conversations.models import ChatModel, ModelServer
 from tools.definition import CallRequest
 from tools.storable import storable
 
-# A CPU can take many minutes to load a model and read a long prompt, and says nothing meanwhile.
-TIMEOUT = httpx.Timeout(900, connect=5)
-BROKE_OFF = "The model's reply broke off before its end."
+USUAL_CONTEXT = 8192
 
 
-class Ollama(ollama.AsyncClient):
+class Ollama(ollama.AsyncClient, ServerClient):
     """The official client, with a chat call of its own.
 
     The client's `chat` drops nested schemas, can't send `truncate`, and splits lines at U+0085.
     """
 
-    def __init__(self, host: str) -> None:
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=8)
-        super().__init__(host, timeout=TIMEOUT, limits=limits, trust_env=False)
-        # The client would send OLLAMA_API_KEY, a key to Ollama's cloud, to any host.
-        self._client.headers.pop("authorization", None)
+    kind = "ollama"
+    label = "Ollama"
+    knows_its_models = True
+
+    def __init__(self, server: ModelServer) -> None:
+        ServerClient.__init__(self, server)
+        super().__init__(server.url, **self.http_options())
+        if not server.encrypted_key:
+            # The client would send OLLAMA_API_KEY, a key to Ollama's cloud, to any host.
+            self._client.headers.pop("authorization", None)
+
+    @staticmethod
+    def base_url(typed: str) -> str:
+        return typed.removesuffix("/v1").removesuffix("/api")
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk, None]:
-        end = None
-        with plain_errors(request.model.name):
+        end, name = None, request.model.served_name
+        with self.plain_errors(name):
             async with self._client.stream("POST", "/api/chat", json=_body(request)) as response:
-                if response.is_error:
+                if not response.is_success:
                     await response.aread()
-                    raise ollama.ResponseError(response.text, response.status_code)
-                tail, words = b"", 0
-                with Pacer(response) as pacer:
-                    async for data in response.aiter_bytes():
-                        *lines, tail = (tail + data).split(b"\n")
-                        for line in filter(None, lines):
-                            for chunk in _chunks(json.loads(line)):
-                                # The first words, and whatever follows a call, are read at once.
-                                words = words + 1 if isinstance(chunk, Text | Thinking) else 0
-                                pacer.is_on = words > 2
-                                if isinstance(chunk, End):
-                                    end = chunk  # Held, so that the connection is free by then.
-                                else:
-                                    yield chunk
+                    error = ollama.ResponseError(response.text, response.status_code)
+                    raise self._explain(error, name, response.headers)
+                async with contextlib.aclosing(read_paced(response, _chunks)) as chunks:
+                    async for chunk in chunks:
+                        if isinstance(chunk, End):
+                            end = chunk  # Held, so that the connection is free by then.
+                        else:
+                            yield chunk
         if end is None:
             raise BackendError(BROKE_OFF)
         yield end
 
     async def vectors(self, model: ChatModel, texts: Sequence[str]) -> Sequence[Sequence[float]]:
-        with plain_errors(model.name):
+        with self.plain_errors(model.served_name):
             keep_alive = f"{model.keep_alive_minutes}m"
-            return (await self.embed(model.name, texts, keep_alive=keep_alive)).embeddings
+            return (await self.embed(model.served_name, texts, keep_alive=keep_alive)).embeddings
 
     async def load(self, model: ChatModel) -> None:
         async for _ in self.stream(ModelRequest(model, [])):
             pass
 
     async def is_loaded(self, model: ChatModel) -> bool:
-        with plain_errors(model.name):
-            return any(loaded.model == model.name for loaded in (await self.ps()).models)
+        with self.plain_errors(model.served_name):
+            return any(each.model == model.served_name for each in (await self.ps()).models)
 
+    async def list_models(self) -> Listing:
+        with self.plain_errors(None):
+            listed = (await self.list()).models
+        return Listing({entry.model: entry.digest or "" for entry in listed if entry.model})
 
-_clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, Ollama]]
-_clients = weakref.WeakKeyDictionary()
+    async def describe(self, name: str, listing: Listing) -> Description:
+        with self.plain_errors(name):
+            shown = await self.show(name)
+        if (capabilities := shown.capabilities) is None:
+            raise BackendError("This Ollama is too old to say what its models can do. Upgrade it.")
+        info = shown.modelinfo or {}
+        own_context = int(info.get(f"{info.get('general.architecture')}.context_length") or 0)
+        facts = {
+            "parameter_count": int(info.get("general.parameter_count") or 0),
+            "can_chat": "completion" in capabilities and "embedding" not in capabilities,
+            "can_embed": "embedding" in capabilities,
+            "supports_tools": "tools" in capabilities,
+            "supports_thinking": "thinking" in capabilities,
+            "supports_vision": "vision" in capabilities,
+        }
+        return Description(facts, min(USUAL_CONTEXT, own_context or USUAL_CONTEXT))
+
+    @contextlib.contextmanager
+    def plain_errors(self, model_name: str | None) -> Iterator[None]:
+        """Turn the client's failures into errors that tell a user what to do."""
+        try:
+            with connection_errors(self.server):
+                yield
+        except json.JSONDecodeError as error:
+            address = "OLLAMA_HOST" if self.server.is_ollama_host else f"the URL of {self.server}"
+            raise BackendError(
+                f"The model server's reply is not Ollama's. Check {address}."
+            ) from error
+        except ollama.ResponseError as error:
+            raise self._explain(error, model_name, httpx.Headers()) from error
+
+    def _explain(
+        self, error: ollama.ResponseError, model_name: str | None, headers: httpx.Headers
+    ) -> BackendError:
+        said = self.quote(error.error)
+        if error.status_code == 404 and model_name:
+            return BackendError(
+                f"The model {model_name} is not installed. An admin can add it, or pick another."
+            )
+        if error.status_code == 400 and "does not support tools" in said:
+            return ToolsUnsupported(f"{model_name} does not support tools.")
+        if error.status_code == 400 and "context" in said:
+            return ContextOverflow(TOO_LONG)
+        # Each of Ollama's call parsers has its own wording, so any internal error may be theirs.
+        if error.status_code in (500, -1):
+            return GarbledCall(f"{self.server.title} reported an error: {said}")
+        return explain_status(self.server, error.status_code, said, headers)
 
 
 def client() -> Ollama:
-    """The shared client. Connections belong to an event loop, so each loop has its own."""
-    by_host = _clients.setdefault(asyncio.get_running_loop(), {})
-    if settings.OLLAMA_HOST not in by_host:
-        by_host[settings.OLLAMA_HOST] = Ollama(settings.OLLAMA_HOST)
-    return by_host[settings.OLLAMA_HOST]
+    """The Ollama at OLLAMA_HOST."""
+    return cast(Ollama, client_of(ModelServer.at_ollama_host()))
 
 
-@contextlib.contextmanager
-def plain_errors(model_name: str) -> Iterator[None]:
-    """Turn the client's failures into errors that tell a user what to do."""
-    try:
-        yield
-    except (httpx.ConnectError, httpx.ConnectTimeout, ConnectionError) as error:
-        raise ServerDown("Ollama is not answering. Start it, then retry.") from error
-    except httpx.TimeoutException as error:
-        raise BackendError("Ollama has sent nothing for 15 minutes.") from error
-    except httpx.HTTPError as error:
-        raise BackendError(BROKE_OFF) from error
-    except json.JSONDecodeError as error:
-        raise BackendError(
-            "The model server's reply is not Ollama's. Check OLLAMA_HOST."
-        ) from error
-    except ollama.ResponseError as error:
-        raise _explain(error, model_name) from error
-
-
-def _explain(error: ollama.ResponseError, model_name: str) -> BackendError:
-    said = storable(str(error.error))[:500]
-    if error.status_code == 404:
-        return BackendError(
-            f"The model {model_name} is not installed. An admin can add it, or pick another."
-        )
-    if error.status_code == 400 and "does not support tools" in said:
-        return ToolsUnsupported(f"{model_name} does not support tools.")
-    if error.status_code == 400 and "context" in said:
-        return ContextOverflow("This is more than the model's context can hold.")
-    if error.status_code == 503:
-        return BackendError(f"Ollama is busy or still loading the model. It said: {said}")
-    # Each of Ollama's call parsers has its own wording, so any internal error may be one of theirs.
-    kind = GarbledCall if error.status_code in (500, -1) else BackendError
-    return kind(f"Ollama reported an error: {said}")
+def plain_errors(model_name: str) -> contextlib.AbstractContextManager[None]:
+    return client().plain_errors(model_name)
 
 
 def _body(request: ModelRequest) -> dict[str, Any]:
@@ -144,7 +167,7 @@ def _body(request: ModelRequest) -> dict[str, Any]:
     options |= {name: chosen[name] for name in chosen.keys() - {"max_tokens", "thinking"}}
     thinks = chosen.get("thinking", True) and request.schema is None
     body = {
-        "model": model.name,
+        "model": model.served_name,
         "messages": list(map(_message, request.messages)),
         "options": options,
         "think": model.supports_thinking and thinks,
@@ -154,17 +177,7 @@ def _body(request: ModelRequest) -> dict[str, Any]:
         "shift": False,
     }
     if request.tools:
-        body["tools"] = [
-            {
-                "type": "function",
-                "function": {
-                    "name": offer.name,
-                    "description": offer.description,
-                    "parameters": offer.parameters,
-                },
-            }
-            for offer in request.tools
-        ]
+        body["tools"] = [as_function(offer) for offer in request.tools]
     if request.is_careful:
         # The penalty falls on the very words and digits that a call has to copy.
         options |= {"temperature": 0, "repeat_penalty": 1}
@@ -176,6 +189,8 @@ def _body(request: ModelRequest) -> dict[str, Any]:
 
 def _message(message: PromptMessage) -> dict[str, Any]:
     body: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.images:
+        body["images"] = [base64.b64encode(image.data).decode() for image in message.images]
     if message.calls:
         body["tool_calls"] = [
             {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
@@ -186,7 +201,8 @@ def _message(message: PromptMessage) -> dict[str, Any]:
     return body
 
 
-def _chunks(line: dict[str, Any]) -> Iterator[Chunk]:
+def _chunks(data: bytes) -> Iterator[Chunk]:
+    line = json.loads(data)
     if "error" in line:
         raise ollama.ResponseError(str(line["error"]))
     for token in line.get("logprobs") or ():

@@ -2,9 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import AsyncGenerator, Callable, Iterable
 from typing import Any, Self
 
 import httpx
+
+from conversations.backends.protocol import Chunk, Text, Thinking
 
 # With the work that follows a read, this keeps a token under 100 ms from the screen.
 READ_SECONDS = 0.088
@@ -35,3 +38,19 @@ class Pacer:
         data: bytes = await type(self._network).read(self._network, *args, **kwargs)
         self._last_read = time.monotonic()
         return data
+
+
+async def read_paced(
+    response: httpx.Response, read_line: Callable[[bytes], Iterable[Chunk]]
+) -> AsyncGenerator[Chunk, None]:
+    """The chunks in a response's lines. httpx's own lines also end at U+0085 and U+2028."""
+    tail, words = b"", 0
+    with Pacer(response) as pacer:
+        async for data in response.aiter_bytes():
+            *lines, tail = (tail + data).split(b"\n")
+            for line in filter(None, lines):
+                for chunk in read_line(line):
+                    # The first words, and whatever follows a call, are read at once.
+                    words = words + 1 if isinstance(chunk, Text | Thinking) else 0
+                    pacer.is_on = words > 2
+                    yield chunk

@@ -1,8 +1,8 @@
 """What goes to a model and what comes back, in terms that belong to no server."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from conversations.models import ChatModel
 from tools.definition import CallRequest, Offer, Schema
@@ -47,6 +47,20 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Waiter:
+    """Whose request it is, for a server's queue, and how to tell them why they wait."""
+
+    user: int = 0
+    since: float = 0
+    """When the turn began. Its later rounds keep this, and so go first."""
+    is_new: bool = True
+    """Only a new turn is refused by a full queue."""
+    on_place: Callable[[int], None] = lambda place: None
+    """Place 0 is at the model."""
+    on_pause: Callable[[float], None] = lambda seconds: None
+
+
+@dataclass(frozen=True)
 class ModelRequest:
     model: ChatModel
     messages: Sequence[PromptMessage]
@@ -56,6 +70,13 @@ class ModelRequest:
     options: Options = Options()
     is_careful: bool = False
     """Asks for the likeliest reply, with no penalty for repeating, and for its Token chunks."""
+    waiter: Waiter = Waiter()
+
+
+def as_function(offer: Offer, **changes: Any) -> dict[str, Any]:
+    """A tool in the shape that every server has taken over from OpenAI."""
+    told = {"name": offer.name, "description": offer.description, "parameters": offer.parameters}
+    return {"type": "function", "function": told | changes}
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +114,20 @@ class BackendError(Exception):
     """The model server failed. The message is for the user, and says what to do next."""
 
 
-class ServerDown(BackendError):
-    """No connection could be made, so the request was never sent."""
+class ServerFault(BackendError):
+    """The server is at fault and not the request, so another server may do better."""
+
+
+class ServerDown(ServerFault):
+    """Nothing answers at OLLAMA_HOST, which may be Callboard's to start. Nothing was sent."""
+
+
+class ServerBusy(ServerFault):
+    """The same request may work later: after `seconds`, if the server says."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class ModelFault(BackendError):

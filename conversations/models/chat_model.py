@@ -7,6 +7,8 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from django.db.models import Q
 
+from conversations.models.servers import ModelServer
+
 
 class ChatModelQuerySet(models.QuerySet["ChatModel"]):
     def visible_to(self, user: User) -> Self:
@@ -18,7 +20,14 @@ class ChatModelQuerySet(models.QuerySet["ChatModel"]):
 
 
 class ChatModel(models.Model):
-    """A model on the model server. Rows appear by themselves from the server's list."""
+    """A model on one server or several. Rows appear by themselves from the servers' lists.
+
+    One that belongs to a single added server is called `model@server`.
+    """
+
+    class FactsFrom(models.TextChoices):
+        SERVER = "server"
+        ADMIN = "admin"
 
     name = models.CharField(max_length=255, unique=True)
     enabled = models.BooleanField("offered", default=True)
@@ -35,8 +44,17 @@ class ChatModel(models.Model):
         default=30, help_text="How long the model stays in memory after its last request."
     )
 
-    # What the server says of it.
+    # Where it is.
+    on_ollama_host = models.BooleanField(default=True)
+    servers = models.ManyToManyField(ModelServer, blank=True, related_name="chat_models")
+    # These three follow from the two above, so that a turn needs no query to learn them. The
+    # revision changes whenever one of `servers` does, and is empty while there is none.
+    servers_revision = models.CharField(max_length=32, blank=True)
     installed = models.BooleanField(default=True)
+    is_remote = models.BooleanField(default=False)
+
+    # What it can do.
+    facts_from = models.CharField(max_length=10, choices=FactsFrom, blank=True)
     digest = models.CharField(max_length=100, blank=True)
     parameter_count = models.PositiveBigIntegerField(default=0)
     can_chat = models.BooleanField(default=True)
@@ -58,6 +76,16 @@ class ChatModel(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def served_name(self) -> str:
+        """What its servers call it."""
+        return self.name.rpartition("@")[0] or self.name
+
+    @property
+    def is_local(self) -> bool:
+        # Ollama forwards the chats of its cloud models to its maker.
+        return not (self.is_remote or self.served_name.endswith((":cloud", "-cloud")))
 
     @property
     def is_small(self) -> bool:

@@ -1,36 +1,28 @@
-"""Keeping the ChatModel rows in step with Ollama's list."""
+"""Asking the servers for their models, and finding a model by its name."""
 
 import asyncio
+import contextlib
 import contextvars
 import logging
 import time
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
 
-from conversations.backends.ollama import client, plain_errors
+from conversations.backends.client import client_of
 from conversations.backends.protocol import BackendError
 from conversations.database import in_database
-from conversations.models import ChatModel
+from conversations.models import ChatModel, ModelServer
+from conversations.provisioning import model_rows
 
 logger = logging.getLogger(__name__)
 
-SMALLEST_CONTEXT = 1024
-USUAL_CONTEXT = 8192
 FRESH_SECONDS = 5
+ADDED_FRESH_SECONDS = 60
 PAGE_WAIT_SECONDS = 1
 ANSWER_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class _Description:
-    facts: dict[str, Any]
-    """What only the server knows. It is stored again whenever the model changes."""
-    first_settings: dict[str, Any]
-    """What an admin can edit. It is stored once."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +33,7 @@ class _Refresh:
 
 
 _latest: _Refresh | None = None
+_latest_of_added: dict[int, _Refresh] = {}
 
 
 def full_name(name: str) -> str:
@@ -57,23 +50,41 @@ def find_model(user: User, name: str | None) -> ChatModel | None:
 
 
 async def refresh_models() -> None:
-    """Bring the rows up to date, or raise BackendError."""
+    """Bring the rows of the Ollama at OLLAMA_HOST up to date, or raise BackendError."""
+    await refresh_server(ModelServer.at_ollama_host())
+
+
+async def refresh_server(server: ModelServer) -> None:
+    async with _in_time(server):
+        listing = await client_of(server).list_models()
+    plan = await in_database(model_rows.plan, server, listing)
+    described = {}
+    for name in plan.to_describe:
+        try:
+            async with _in_time(server):
+                described[name] = await client_of(server).describe(name, listing)
+        except BackendError as error:
+            logger.warning("%s could not describe %s: %s", server.title, name, error)
+    # Nearly every refresh finds nothing to do, and then takes no write lock.
+    if described or plan.has_changes:
+        await in_database(model_rows.store, server, listing, described)
+
+
+async def check_connection(server: ModelServer) -> None:
+    """Raises BackendError unless the server takes the key and lists its models."""
+    await refresh_server(server)
+    async with _in_time(server):
+        await client_of(server).check_key()
+
+
+@contextlib.asynccontextmanager
+async def _in_time(server: ModelServer) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(ANSWER_SECONDS):
-            with plain_errors("list"):
-                listing = await client().list()
+            yield
     except (TimeoutError, ValueError, TypeError) as error:
-        raise BackendError("Ollama did not list its models. Check OLLAMA_HOST.") from error
-    digests = {entry.model: entry.digest or "" for entry in listing.models if entry.model}
-    known = await in_database(lambda: dict(ChatModel.objects.values_list("name", "digest")))
-    described = {}
-    for name, digest in digests.items():
-        if known.get(name) != digest:
-            try:
-                described[name] = await _describe(name, digest)
-            except (BackendError, TimeoutError, ValueError, TypeError) as error:
-                logger.warning("Ollama could not describe %s: %s", name, error)
-    await in_database(_store, list(digests), described)
+        address = "OLLAMA_HOST" if server.is_ollama_host else "its URL and kind"
+        raise BackendError(f"{server.title} did not list its models. Check {address}.") from error
 
 
 async def refresh_if_stale() -> None:
@@ -85,64 +96,28 @@ async def refresh_if_stale() -> None:
         or _latest.host != settings.OLLAMA_HOST
         or (_latest.task.done() and now - _latest.started > FRESH_SECONDS)
     ):
-        task = asyncio.create_task(_refresh_quietly(), context=contextvars.Context())
+        task = asyncio.create_task(_quietly(_refresh_all()), context=contextvars.Context())
         _latest = _Refresh(settings.OLLAMA_HOST, now, task)
     patience = _latest.started + PAGE_WAIT_SECONDS - now
     if patience > 0 and _latest.task.get_loop() is asyncio.get_running_loop():
         await asyncio.wait([_latest.task], timeout=patience)
 
 
-async def _refresh_quietly() -> None:
+async def _refresh_all() -> None:
+    """No page waits for an added server, which may be far away or switched off."""
+    now = time.monotonic()
+    for server in await in_database(lambda: list(ModelServer.objects.filter(enabled=True))):
+        latest = _latest_of_added.get(server.pk)
+        if latest is None or (latest.task.done() and now - latest.started > ADDED_FRESH_SECONDS):
+            task = asyncio.create_task(_quietly(refresh_server(server)))
+            _latest_of_added[server.pk] = _Refresh(server.url, now, task)
+    await refresh_models()
+
+
+async def _quietly(refresh: Awaitable[None]) -> None:
     try:
-        await refresh_models()
+        await refresh
     except BackendError as error:
         logger.debug("The list of models was not refreshed: %s", error)
     except Exception:
         logger.exception("The list of models could not be refreshed")
-
-
-async def _describe(name: str, digest: str) -> _Description:
-    async with asyncio.timeout(ANSWER_SECONDS):
-        with plain_errors(name):
-            shown = await client().show(name)
-    if (capabilities := shown.capabilities) is None:
-        raise BackendError("This Ollama is too old to say what its models can do. Upgrade it.")
-    info = shown.modelinfo or {}
-    own_context = int(info.get(f"{info.get('general.architecture')}.context_length") or 0)
-    return _Description(
-        facts={
-            "digest": digest,
-            "parameter_count": int(info.get("general.parameter_count") or 0),
-            "can_chat": "completion" in capabilities and "embedding" not in capabilities,
-            "can_embed": "embedding" in capabilities,
-            "supports_tools": "tools" in capabilities,
-            "supports_thinking": "thinking" in capabilities,
-        },
-        first_settings={
-            "context_size": max(SMALLEST_CONTEXT, min(USUAL_CONTEXT, own_context or USUAL_CONTEXT)),
-            # Ollama forwards these models' chats to its maker, so an admin has to choose them.
-            "enabled": not name.endswith((":cloud", "-cloud")),
-        },
-    )
-
-
-def _store(names: list[str], described: dict[str, _Description]) -> None:
-    rows = ChatModel.objects
-    # Read first: nearly every refresh finds nothing to do, and then takes no write lock.
-    if not described and set(names) == set(
-        rows.filter(installed=True).values_list("name", flat=True)
-    ):
-        return
-    with transaction.atomic():
-        had_chat_model = rows.filter(can_chat=True, enabled=True).exists()
-        for name, description in described.items():
-            rows.update_or_create(
-                name=name,
-                defaults=description.facts,
-                create_defaults=description.facts | description.first_settings,
-            )
-        rows.filter(name__in=names, installed=False).update(installed=True)
-        rows.exclude(name__in=names).filter(installed=True).update(installed=False)
-        if not had_chat_model and not rows.filter(is_default=True).exists():
-            offered = rows.filter(can_chat=True, enabled=True).order_by("-supports_tools", "name")
-            rows.filter(pk__in=offered.values("pk")[:1]).update(is_default=True)

@@ -2,9 +2,12 @@
 
 import asyncio
 import contextlib
+import math
 import time
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+
+from django.utils.translation import gettext as _
 
 from conversations.backends.protocol import (
     Backend,
@@ -14,12 +17,12 @@ from conversations.backends.protocol import (
     Text,
     Thinking,
     Token,
+    Waiter,
 )
 from conversations.models import Part
 from conversations.turn import constrained
 from conversations.turn.limits import MAX_CALLS
 from conversations.turn.probe import NoCallMeant, Watcher
-from conversations.turn.queue import model_queue
 from conversations.turn.recovery import CallSieve
 from conversations.turn.reply import Reply
 from conversations.turn.usage import Usage
@@ -43,6 +46,7 @@ class Asker:
     """A failed attempt's parts, which stay until there is something to replace them."""
     refusal: str = ""
     """When set, calls are recorded as invalid for this reason."""
+    _waiting_since: float | None = None
 
     async def ask(
         self, request: ModelRequest, tools: Collection[str], probe: Watcher | None
@@ -50,16 +54,15 @@ class Asker:
         reply = self.reply
         quotable = [m.content for m in request.messages if m.role in ("user", "tool")]
         sieve = CallSieve(tools, quotable[:-1] if request.schema else quotable)
-        async with self._turn_at_the_model():
-            try:
-                end, held, written = await self._stream(request, sieve, probe)
-            except NoCallMeant:
-                raise
-            except BaseException:
-                # What was held back is part of the partial reply, unless it is half a call.
-                reply.write(Part.Kind.TEXT, sieve.finish(cut_off=True)[0])
-                reply.retract(reply.round_parts(Part.Kind.CALL))
-                raise
+        try:
+            end, held, written = await self._stream(request, sieve, probe)
+        except NoCallMeant:
+            raise
+        except BaseException:
+            # What was held back is part of the partial reply, unless it is half a call.
+            reply.write(Part.Kind.TEXT, sieve.finish(cut_off=True)[0])
+            reply.retract(reply.round_parts(Part.Kind.CALL))
+            raise
 
         calls = constrained.read(held) if request.schema else None
         if calls is None:
@@ -79,8 +82,7 @@ class Asker:
         return end
 
     async def ask_aside(self, request: ModelRequest) -> str:
-        async with self._turn_at_the_model():
-            end, text, _ = await self._stream(request, CallSieve(()), None)
+        end, text, _written = await self._stream(request, CallSieve(()), None)
         return "" if end.cut_off else text
 
     async def _stream(
@@ -88,7 +90,10 @@ class Asker:
     ) -> tuple[End, str, str]:
         """The stream's end, the text of a constrained reply, and the tokens of a careful one."""
         reply, held, written, end = self.reply, [], [], End()
-        began = time.monotonic()
+        waiter = Waiter(
+            self.caller.user.pk, self.since, not reply.calls, self._show_place, self._show_pause
+        )
+        request, began = replace(request, waiter=waiter), time.monotonic()
         watcher: asyncio.Task[None] | None = asyncio.create_task(self._explain_silence(request))
         try:
             async with contextlib.aclosing(self.backend.stream(request)) as chunks:
@@ -136,19 +141,27 @@ class Asker:
             call = replace(call, repairs=(repair,)) if repair else call
             self.reply.add_call(executor.draft(self.caller, call))
 
-    @contextlib.asynccontextmanager
-    async def _turn_at_the_model(self) -> AsyncIterator[None]:
-        arrived = time.monotonic()
-        user, is_new = self.caller.user.pk, not self.reply.calls
-        async with model_queue.slot(user, self.since, self.reply.set_queue_place, is_new=is_new):
-            self.seconds_queued += time.monotonic() - arrived
-            self.reply.set_queue_place(0)
-            yield
+    def _show_place(self, place: int) -> None:
+        now = time.monotonic()
+        self.seconds_queued += now - (self._waiting_since or now)
+        self._waiting_since = now if place else None
+        self.reply.set_queue_place(place)
+
+    def _show_pause(self, seconds: float) -> None:
+        self._waiting_since = time.monotonic()
+        note = _("The model server is busy. Trying again in %(seconds)d s…")
+        self.reply.set_activity(note % {"seconds": math.ceil(seconds)})
 
     async def _explain_silence(self, request: ModelRequest) -> None:
-        await asyncio.sleep(QUIET_SECONDS)
-        with contextlib.suppress(BackendError):  # The stream reports it.
-            while not await self.backend.is_loaded(request.model):
-                self.reply.set_activity(f"{request.model.name} is still loading…")
-                await asyncio.sleep(QUIET_SECONDS)
-        self.reply.set_activity("")
+        is_loaded = False
+        while not is_loaded:
+            await asyncio.sleep(QUIET_SECONDS)
+            if self._waiting_since:
+                continue
+            try:
+                is_loaded = await self.backend.is_loaded(request.model)
+            except BackendError:  # The stream reports it.
+                is_loaded = True
+            if not self._waiting_since:
+                loading = _("%(model)s is still loading…") % {"model": request.model.name}
+                self.reply.set_activity("" if is_loaded else loading)

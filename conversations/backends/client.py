@@ -1,0 +1,129 @@
+"""What a kind of model server has to provide. A subclass in this package is a new kind."""
+
+import asyncio
+import contextlib
+import functools
+import importlib
+import pkgutil
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import httpx
+
+from conversations import backends
+from conversations.backends.protocol import Chunk, ModelRequest, ServerDown, ServerFault
+from conversations.models import ChatModel, ModelServer
+from tools import secrets
+from tools.storable import storable
+
+# A CPU can take many minutes to load a model and read a long prompt, and says nothing meanwhile.
+TIMEOUT = httpx.Timeout(900, connect=5)
+BROKE_OFF = "The model's reply broke off before its end."
+TOO_LONG = "This is more than the model's context can hold."
+
+
+@dataclass(frozen=True)
+class Listing:
+    digests: dict[str, str]
+    """By the server's name for each model, something that changes when the model does."""
+    dialect: str = ""
+    entries: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Description:
+    facts: dict[str, Any]
+    """ChatModel's fields, as far as the server tells."""
+    context_size: int
+
+
+class ServerClient(ABC):
+    kind: ClassVar[str]
+    label: ClassVar[str]
+    dialects: ClassVar[Mapping[str, str]] = {}
+    knows_its_models: ClassVar[bool] = False
+    """Its digests identify weights on any server, and its facts need no admin's correction."""
+
+    def __init__(self, server: ModelServer) -> None:
+        self.server = server
+        self._key = secrets.decrypt(server.encrypted_key) if server.encrypted_key else ""
+
+    @staticmethod
+    def base_url(typed: str) -> str:
+        return typed
+
+    @abstractmethod
+    def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk, None]: ...
+
+    @abstractmethod
+    async def vectors(
+        self, model: ChatModel, texts: Sequence[str]
+    ) -> Sequence[Sequence[float]]: ...
+
+    @abstractmethod
+    async def list_models(self) -> Listing: ...
+
+    @abstractmethod
+    async def describe(self, name: str, listing: Listing) -> Description: ...
+
+    async def check_key(self) -> None:
+        """For a server that lists its models to anyone."""
+        return
+
+    async def load(self, model: ChatModel) -> None:
+        return
+
+    async def is_loaded(self, model: ChatModel) -> bool:
+        return True
+
+    def http_options(self) -> dict[str, Any]:
+        return {
+            "timeout": TIMEOUT,
+            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=8),
+            "headers": {"authorization": f"Bearer {self._key}"} if self._key else {},
+            "follow_redirects": False,
+            # A proxy may be the only way out, and under TLS it sees neither key nor chat.
+            "trust_env": not self.server.is_local and self.server.url.startswith("https:"),
+        }
+
+    def quote(self, said: object) -> str:
+        """A server's own words, fit to show and to store."""
+        return storable(secrets.redact(str(said), [self._key]))[:500]
+
+
+@functools.cache
+def kinds() -> dict[str, type[ServerClient]]:
+    for module in pkgutil.iter_modules(backends.__path__):
+        importlib.import_module(f"{backends.__name__}.{module.name}")
+    return {each.kind: each for each in ServerClient.__subclasses__()}
+
+
+_clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, dict[object, ServerClient]]
+_clients = weakref.WeakKeyDictionary()
+
+
+def client_of(server: ModelServer) -> ServerClient:
+    """The shared client. Connections belong to an event loop, so each loop has its own."""
+    known = _clients.setdefault(asyncio.get_running_loop(), {})
+    settings = (server.name, server.kind, server.url, server.is_local, server.dialect)
+    identity = (*settings, server.model_names, server.encrypted_key)
+    if identity not in known:
+        known[identity] = kinds()[server.kind](server)
+    return known[identity]
+
+
+@contextlib.contextmanager
+def connection_errors(server: ModelServer) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ConnectionError) as error:
+        if server.is_ollama_host:
+            raise ServerDown("Ollama is not answering. Start it, then retry.") from error
+        raise ServerFault(f"{server.title} is not answering.") from error
+    except httpx.TimeoutException as error:
+        raise ServerFault(f"{server.title} has sent nothing for 15 minutes.") from error
+    except httpx.HTTPError as error:
+        raise ServerFault(BROKE_OFF) from error

@@ -1,0 +1,37 @@
+"""The HTTP statuses that mean the same from every model server."""
+
+import contextlib
+import math
+import time
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from conversations.backends.protocol import BackendError, ServerBusy
+from conversations.models import ModelServer
+
+KEY_REFUSED = (401, 403)
+
+
+def explain_status(
+    server: ModelServer, status: int, said: str, headers: httpx.Headers
+) -> BackendError:
+    if status == 401:  # Its own words may quote a part of the key.
+        return BackendError(f"{server.title} did not accept the key. An admin can enter another.")
+    if 300 <= status < 400:
+        return BackendError(f"{server.title} has moved. An admin can correct its URL.")
+    if (status in (408, 429) or status >= 500) and headers.get("x-should-retry") != "false":
+        state = "is busy" if status in (429, 503) else "failed"
+        return ServerBusy(f"{server.title} {state}. It said: {said}", retry_after(headers))
+    return BackendError(f"{server.title} reported an error: {said}")
+
+
+def retry_after(headers: httpx.Headers) -> float | None:
+    """The seconds that a server asks to be left alone."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with contextlib.suppress(ValueError):
+            if math.isfinite(value := float(headers.get(name, ""))):
+                return max(0, value / per_second)
+    with contextlib.suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(headers.get("retry-after")).timestamp() - time.time())
+    return None
