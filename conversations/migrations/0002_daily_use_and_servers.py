@@ -1,5 +1,6 @@
 import uuid
 
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -68,6 +69,65 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ModelServer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.SlugField(
+                        help_text="It becomes part of its models' names, as in gpt-4o@openai, and can't change.",
+                        max_length=40,
+                        unique=True,
+                    ),
+                ),
+                ("kind", models.CharField(max_length=30)),
+                (
+                    "url",
+                    models.CharField(
+                        help_text="Such as http://127.0.0.1:8080/v1, or for Ollama http://gpu-2:11434.",
+                        max_length=2000,
+                        verbose_name="URL",
+                    ),
+                ),
+                ("enabled", models.BooleanField(default=True, verbose_name="switched on")),
+                (
+                    "is_local",
+                    models.BooleanField(
+                        default=False,
+                        help_text="It runs on your own machines. Otherwise its models start as not offered, and the picker says that they are not local.",
+                        verbose_name="local",
+                    ),
+                ),
+                (
+                    "concurrency",
+                    models.PositiveIntegerField(
+                        default=4,
+                        help_text="Requests sent to it at once. For Ollama, match its OLLAMA_NUM_PARALLEL.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000),
+                        ],
+                    ),
+                ),
+                ("dialect", models.CharField(blank=True, max_length=30, verbose_name="software")),
+                (
+                    "model_names",
+                    models.TextField(
+                        blank=True,
+                        help_text="Only for a server that does not list its models: one a line.",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Passage",
             fields=[
                 (
@@ -130,6 +190,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ServerKey",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("destination", models.TextField()),
+                ("value", models.TextField()),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
             name="Snapshot",
             fields=[
                 (
@@ -160,6 +236,28 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["depth"],
             },
+        ),
+        migrations.AddField(
+            model_name="chatmodel",
+            name="facts_from",
+            field=models.CharField(
+                blank=True, choices=[("server", "Server"), ("admin", "Admin")], max_length=10
+            ),
+        ),
+        migrations.AddField(
+            model_name="chatmodel",
+            name="is_remote",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="chatmodel",
+            name="on_ollama_host",
+            field=models.BooleanField(default=True),
+        ),
+        migrations.AddField(
+            model_name="chatmodel",
+            name="servers_revision",
+            field=models.CharField(blank=True, max_length=32),
         ),
         migrations.AddField(
             model_name="chatmodel",
@@ -464,6 +562,13 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="chatmodel",
+            name="servers",
+            field=models.ManyToManyField(
+                blank=True, related_name="chat_models", to="conversations.modelserver"
+            ),
+        ),
+        migrations.AddField(
             model_name="passage",
             name="attachment",
             field=models.ForeignKey(
@@ -491,6 +596,15 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="+",
                 to="conversations.message",
+            ),
+        ),
+        migrations.AddField(
+            model_name="serverkey",
+            name="server",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="key",
+                to="conversations.modelserver",
             ),
         ),
         migrations.AddField(
