@@ -20,7 +20,7 @@ COLUMNS = [
     *("created_at", "id", "username", "tool_name", "model", "interface", "status", "approval"),
     *("duration_ms", "prompt_tokens", "reply_tokens", "sent_name", "sent_arguments", "arguments"),
     *("repairs", "result", "error", "traceback", "image_count", "is_private"),
-    *("chat_id", "turn_id", "replay_of"),
+    *("chat_id", "turn_id", "replay_of", "api_key"),
 ]
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
 WITHHELD = "[private]"

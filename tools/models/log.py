@@ -49,6 +49,7 @@ class ToolCall(models.Model):
         ASKED = "asked", "Asked, not answered"
         APPROVED = "approved", "Approved by the user"
         STANDING = "standing", "Covered by “always in this chat”"
+        KEY = "key", "Covered by the API key’s standing permission"
         DECLINED = "declined", "Declined by the user"
         NOBODY = "nobody", "Nobody could be asked"
 
@@ -67,6 +68,7 @@ class ToolCall(models.Model):
     read_only = models.BooleanField(default=False)
     model = models.CharField(max_length=255)
     interface = models.CharField(max_length=16)
+    api_key = models.CharField("API key", max_length=120, blank=True, default="", db_default="")
 
     # Plain ids, because this app knows nothing of chats.
     chat_id = models.UUIDField(null=True, db_index=True)
