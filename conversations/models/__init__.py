@@ -1,3 +1,4 @@
+from conversations.models.api_key import ApiKey
 from conversations.models.attachments import Attachment, IndexShard, Lookup, Passage
 from conversations.models.chat_model import ChatModel, ToolVector
 from conversations.models.chats import Consent, Conversation, Message, Part, Turn
@@ -9,6 +10,7 @@ from conversations.models.servers import ModelServer, ServerKey
 from conversations.models.snapshots import Snapshot, SnapshotMessage
 
 __all__ = [
+    "ApiKey",
     "Assistant",
     "Attachment",
     "ChatModel",
