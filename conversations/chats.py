@@ -1,14 +1,15 @@
 """A user's stored chats. Every interface finds and reads them here."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from conversations.models import Conversation, Message, Part, Turn
+from conversations.models import Attachment, Conversation, Message, Part, Turn
 from tools import executor
 from tools.models import ToolCall
 
@@ -18,6 +19,7 @@ class StoredMessage:
     message: Message
     parts: list[Part]
     turn: Turn | None
+    attachments: Sequence[Attachment] = ()
 
 
 def chats_of(user: User) -> QuerySet[Conversation]:
@@ -28,13 +30,14 @@ def chats_of(user: User) -> QuerySet[Conversation]:
 def read_messages(
     chat_id: UUID, *, limit: int, start: int = 0, before: int | None = None
 ) -> list[StoredMessage]:
-    """The last `limit` messages with a depth from `start` up to `before`, oldest first."""
-    found = Message.objects.filter(conversation=chat_id, depth__gte=start)
+    """The path's last `limit` messages with a depth from `start` up to `before`, oldest first."""
+    found = Message.objects.filter(conversation=chat_id, depth__gte=start, is_on_path=True)
     if before is not None:
         found = found.filter(depth__lt=before)
     messages = list(found.select_related("turn").order_by("-depth")[:limit])[::-1]
     parts = read_parts([m.pk for m in messages if m.role == Message.Role.ASSISTANT])
-    return [StoredMessage(m, parts[m.pk], getattr(m, "turn", None)) for m in messages]
+    files = _read_attachments([m.pk for m in messages if m.role == Message.Role.USER])
+    return [StoredMessage(m, parts[m.pk], getattr(m, "turn", None), files[m.pk]) for m in messages]
 
 
 def read_parts(message_ids: list[UUID]) -> defaultdict[UUID, list[Part]]:
@@ -42,6 +45,14 @@ def read_parts(message_ids: list[UUID]) -> defaultdict[UUID, list[Part]]:
     for part in Part.objects.filter(message__in=message_ids).select_related("call"):
         parts[part.message_id].append(part)
     return parts
+
+
+def _read_attachments(message_ids: list[UUID]) -> defaultdict[UUID, list[Attachment]]:
+    files = defaultdict(list)
+    found = Attachment.objects.filter(messages__in=message_ids).annotate(message=F("messages"))
+    for file in found:
+        files[file.message].append(file)
+    return files
 
 
 def let_calls_expire(instance: Conversation, **_: object) -> None:

@@ -1,12 +1,24 @@
 from django.urls import include, path
 
-from conversations.web import own_secrets, pages, sidebar, tool_panel
+from conversations.web import (
+    chat_settings,
+    message_actions,
+    own_secrets,
+    pages,
+    sidebar,
+    tool_panel,
+)
 
 urlpatterns = [
     path("", pages.new_chat, name="new-chat"),
     path("chats/", sidebar.older_chats, name="older-chats"),
     path("chats/<uuid:chat_id>/", pages.chat, name="chat"),
-    path("chats/<uuid:chat_id>/before/<int:depth>/", pages.older_messages, name="older-messages"),
+    path("chats/<uuid:chat_id>/gap/<int:start>/<int:before>/<slug:end>/", pages.fill_gap),
+    path("chats/<uuid:chat_id>/settings/", chat_settings.edit, name="chat-settings"),
+    path("replies/<uuid:reply_id>/source/", message_actions.source),
+    path("replies/<uuid:reply_id>/rating/", message_actions.rate),
+    path("replies/<uuid:reply_id>/cost/", message_actions.cost),
+    path("replies/<uuid:reply_id>/models/", message_actions.other_models),
     path("chats/<uuid:chat_id>/rename/", sidebar.rename, name="rename-chat"),
     path("chats/<uuid:chat_id>/delete/", sidebar.delete, name="delete-chat"),
     path("chats/<uuid:chat_id>/tools/", tool_panel.panel, name="tool-panel"),

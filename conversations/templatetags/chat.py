@@ -1,5 +1,6 @@
 """What the chat's templates need beyond Django's own tags."""
 
+import json
 import re
 
 from django import template
@@ -12,6 +13,7 @@ from conversations.web.cards import Card
 register = template.Library()
 register.filter("markdown", render_markdown)
 register.filter("card", lambda call: Card(call))
+register.filter("from_json", lambda text: json.loads(text))
 
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 # Printable as far as Python knows, yet drawn as nothing: fillers and variation selectors.
@@ -24,6 +26,14 @@ _BLANK = re.compile(
 @register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
+
+
+@register.simple_tag
+def action(name: str, label: str, sign: str = "", pressed: bool | None = None) -> SafeString:
+    """A button under a message. static/js/actions.js says what each name does."""
+    state = "" if pressed is None else format_html(' aria-pressed="{}"', json.dumps(pressed))
+    button = '<button class="icon-button" data-action="{}" title="{}" aria-label="{}"{}>{}</button>'
+    return format_html(button, name, label, label, state, icon(sign or name))
 
 
 @register.filter

@@ -56,7 +56,8 @@ class TerminalChat:
                 yield line
 
     def say(self, text: str) -> Outcome:
-        send = partial(service.send, self.sender, self.chat_id, uuid.uuid4(), text, self.model_name)
+        draft = service.Draft(uuid.uuid4(), text, self.model_name)
+        send = partial(service.send, self.sender, self.chat_id, draft)
         try:
             outcome = self._carry_out(send)
             while outcome.status == Status.WAITING:

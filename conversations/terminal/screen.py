@@ -26,6 +26,8 @@ class Screen:
                 self.in_line = not text.endswith("\n")
             case events.PartAdded(part) if part.kind == Part.Kind.NOTICE:
                 self.note(part.text)
+            case events.TurnEnded(turn) if turn.is_cut_off:
+                self.note("The reply reached its length limit, and is cut off.")
             case events.TurnEnded():
                 self._end_line()
             case _ if self.reply and (note := _describe(event)):

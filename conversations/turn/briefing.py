@@ -13,6 +13,7 @@ class Briefing:
     instructions: str
     options: Options
     model_name: str
+    """For a chat that has no model yet."""
     time_zone: str
     assistant: Assistant | None = None
     only_tools: frozenset[int] | None = None
@@ -30,7 +31,7 @@ def for_chat(user: User, chat: Conversation) -> Briefing:
     return Briefing(
         "\n\n".join(filter(None, texts)),
         Options(**options),
-        chat.model_name or (assistant and assistant.model_name) or own.model_name,
+        (assistant.model_name if assistant else "") or own.model_name,
         own.time_zone,
         assistant,
         tools_of(assistant),

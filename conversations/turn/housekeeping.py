@@ -10,6 +10,7 @@ from django.db import DatabaseError, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from conversations.attachments import storing
 from conversations.database import in_database
 from conversations.models import Turn
 from conversations.models.lease import Status
@@ -36,8 +37,9 @@ async def keep_house() -> None:
             if tick % TICKS_PER_PURGE == 0:
                 await in_database(purge_expired_calls)
                 await in_database(direct.close_abandoned)
+                await in_database(storing.sweep)
             seen = await _announce_changes(seen)
-        except DatabaseError:
+        except (DatabaseError, OSError):
             logger.exception("Housekeeping failed; it will try again")
         await asyncio.sleep(TICK_SECONDS)
 

@@ -14,10 +14,10 @@ from conversations.backends.protocol import BackendError, ServerDown
 from conversations.models.lease import HEARTBEAT_SECONDS, Status
 from conversations.provisioning import ollama_process
 from conversations.turn import events, hub
+from conversations.turn.claims import Claim
 from conversations.turn.loop import TurnLoop
 from conversations.turn.reply import Reply
 from conversations.turn.store import ChatStore, LeaseLost, StopRequested
-from conversations.turn.transitions import Claim
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ recently_ended: dict[UUID, datetime] = {}
 
 class ActiveTurn:
     def __init__(self, claim: Claim) -> None:
-        self.turn, self.question = claim.turn, claim.question
+        self.turn, self.asked, self.question = claim.turn, claim.asked, claim.asked.message
         self.chat_id = claim.turn.conversation_id
         parts = claim.transcript.exchanges[-1].parts
         self.reply = Reply(claim.turn.reply_id, parts, partial(hub.publish, self.chat_id))

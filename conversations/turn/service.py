@@ -4,7 +4,6 @@ They return as soon as the change is stored; what follows arrives as events, thr
 """
 
 import asyncio
-from collections.abc import Sequence
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -12,30 +11,36 @@ from django.contrib.auth.models import User
 from conversations import chats
 from conversations.database import in_database
 from conversations.models.lease import Status
-from conversations.turn import events, hub, runner, transitions, warming
+from conversations.turn import beginning, events, hub, runner, transitions, warming
+from conversations.turn.beginning import Draft, Setup
+from conversations.turn.claims import Refused, Sender
 from conversations.turn.runner import ActiveTurn
-from conversations.turn.transitions import Choice, Refused, Sender
+from conversations.turn.transitions import Choice
 
-__all__ = ["Choice", "Refused", "Sender", "decide", "delete", "resume", "send", "stop", "warm_up"]
+__all__ = ["Choice", "Draft", "Refused", "Sender", "Setup"]
 
 
-async def send(
-    sender: Sender,
-    chat_id: UUID,
-    message_id: UUID,
-    text: str,
-    model_name: str | None = None,
-    picked_tools: Sequence[str] = (),
-) -> ActiveTurn | None:
+async def send(sender: Sender, chat_id: UUID, draft: Draft) -> ActiveTurn | None:
     """Store a message and start its turn. None if the message had arrived before."""
-    claim = await in_database(
-        transitions.begin, sender, chat_id, message_id, text, model_name, list(picked_tools)
-    )
+    claim = await in_database(beginning.begin, sender, chat_id, draft)
     return ActiveTurn(claim) if claim else None
 
 
+async def regenerate(
+    sender: Sender, chat_id: UUID, new_id: UUID, reply_id: UUID, model_name: str | None = None
+) -> ActiveTurn | None:
+    """Write another reply beside this one."""
+    claim = await in_database(beginning.regenerate, sender, chat_id, new_id, reply_id, model_name)
+    return ActiveTurn(claim) if claim else None
+
+
+async def show_branch(user: User, chat_id: UUID, message_id: UUID) -> None:
+    await in_database(transitions.show_branch, user, chat_id, message_id)
+    hub.publish(chat_id, events.StoredChange())
+
+
 async def resume(sender: Sender, chat_id: UUID, model_name: str | None = None) -> ActiveTurn | None:
-    """Retry a failed turn, or continue one that was stopped or interrupted."""
+    """Retry a failed turn, or continue one that was stopped, interrupted or cut off."""
     claim = await in_database(transitions.resume, sender, chat_id, model_name)
     return ActiveTurn(claim) if claim else None
 

@@ -11,10 +11,11 @@ from django.db import transaction
 
 from conversations import chats
 from conversations.database import in_database
+from conversations.finding.index import index_messages
 from conversations.models import Consent, Part, Turn
 from conversations.models.lease import Status
+from conversations.turn.claims import Claim
 from conversations.turn.reply import Reply
-from conversations.turn.transitions import Claim
 from tools import executor, running
 from tools.catalog import Entry
 from tools.executor import Caller, Cleared
@@ -56,17 +57,19 @@ class ChatStore:
 
     def __init__(self, claim: Claim, reply: Reply) -> None:
         self.turn, self.transcript, self.reply = claim.turn, claim.transcript, reply
-        self.tools = claim.tools
+        self.tools, self._question_id = claim.tools, claim.asked.message.pk
         self.caller = Caller(
             user=claim.sender.user,
             model=claim.model.name,
             interface=claim.sender.interface,
-            timezone=ZoneInfo(claim.question.time_zone),
+            timezone=ZoneInfo(claim.asked.message.time_zone),
             can_ask=claim.sender.can_ask,
             chat_id=claim.turn.conversation_id,
             turn_id=claim.turn.pk,
             consented=self._consented,
             messages=[exchange.question for exchange in claim.transcript.exchanges],
+            kept_to=claim.kept_to,
+            asks_for_every_action=claim.turn.is_regenerated,
         )
         self._saved: dict[str, object] = {}
         self._stored_tokens = (self.turn.prompt_tokens, self.turn.reply_tokens)
@@ -76,7 +79,7 @@ class ChatStore:
 
         def admit() -> list[Cleared]:
             self._heed_stop()
-            access = executor.current_access(self.caller.user)
+            access = executor.current_access(self.caller.user, self.caller.kept_to)
             self.tools = access.usable_entries()
             cleared = executor.admit(self.caller, access, calls, offered)
             Part.objects.bulk_create(parts)
@@ -114,6 +117,7 @@ class ChatStore:
             ends = status != Status.WAITING or asked.exists()
             if ends:
                 self.turn.write(status=status, error=error, owner=None)
+                index_messages([self._question_id, self.turn.reply_id])
             if status == Status.DONE:
                 return ends, None
             # Others may have decided calls, and calls that were only requested are gone.

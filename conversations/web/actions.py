@@ -6,9 +6,19 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from conversations.turn.service import Choice
+from conversations.turn.service import Choice, Draft, Refused, Setup
+from conversations.web.chat_settings import SettingsForm
+from tools.storable import storable
 
 Name = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
+
+
+class Shown(BaseModel):
+    """The last reply that a page has, from its socket's address."""
+
+    depth: Annotated[int, Field(ge=0, lt=10**9)]
+    last: UUID | None = None
+    version: str = ""
 
 
 class Action(BaseModel):
@@ -21,6 +31,39 @@ class Send(Action):
     text: str
     model: Name | None = None
     picked_tools: Annotated[list[Name], Field(max_length=1000)] = []
+    attachments: Annotated[list[UUID], Field(max_length=1000)] = []
+    replaces: UUID | None = None
+    assistant: UUID | None = None
+    settings: dict[str, str] = {}
+
+    def as_draft(self) -> Draft:
+        stored = {}
+        if self.settings:
+            form = SettingsForm({name: storable(value) for name, value in self.settings.items()})
+            if not form.is_valid():
+                raise Refused(form.errors.as_text())
+            stored = form.stored()
+        setup = Setup(self.assistant, **stored)
+        return Draft(
+            self.id,
+            self.text,
+            self.model,
+            self.picked_tools,
+            self.attachments,
+            self.replaces,
+            setup,
+        )
+
+
+class Regenerate(Action):
+    type: Literal["regenerate"]
+    reply: UUID
+    model: Name | None = None
+
+
+class Show(Action):
+    type: Literal["show"]
+    message: UUID
 
 
 class Decide(Action):
@@ -48,7 +91,7 @@ class Receipt(BaseModel):
     token: Name
 
 
-Incoming = Send | Decide | Resume | Stop | Typing | Receipt
+Incoming = Send | Regenerate | Show | Decide | Resume | Stop | Typing | Receipt
 _incoming: TypeAdapter[Incoming] = TypeAdapter(Annotated[Incoming, Field(discriminator="type")])
 
 

@@ -10,6 +10,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.contrib.auth.models import User
 from django.http import QueryDict
 from django.utils.translation import gettext as _
+from pydantic import ValidationError
 
 from conversations.database import in_database
 from conversations.turn import service
@@ -30,10 +31,11 @@ class ChatConsumer(AsyncWebsocketConsumer):
         scope: Any = self.scope
         self.chat_id: UUID = scope["url_route"]["kwargs"]["chat_id"]
         self.session_key: str | None = scope["session"].session_key
-        shown = QueryDict(scope["query_string"])
-        depth = shown.get("depth", "")
-        is_depth = depth.isdecimal() and len(depth) < 10
-        screen = Screen(int(depth), shown.get("version", "")) if is_depth else Screen()
+        try:
+            shown = actions.Shown.model_validate(QueryDict(scope["query_string"]).dict())
+            screen = Screen(shown.depth, shown.last, shown.version)
+        except ValidationError:
+            screen = Screen()
         self.feed = Feed(self.chat_id, self.session_key, screen)
         # Accepted even to refuse, since a browser can't tell a failed handshake from an outage.
         await self.accept()
@@ -77,8 +79,12 @@ class ChatConsumer(AsyncWebsocketConsumer):
             return
         sender = service.Sender(user, "web", time_zone=message.time_zone)
         match message:
-            case actions.Send(text=text, model=model, picked_tools=picked):
-                await service.send(sender, self.chat_id, message.id, text, model, picked)
+            case actions.Send():
+                await service.send(sender, self.chat_id, message.as_draft())
+            case actions.Regenerate(id=new_id, reply=reply, model=model):
+                await service.regenerate(sender, self.chat_id, new_id, reply, model)
+            case actions.Show():
+                await service.show_branch(user, self.chat_id, message.message)
             case actions.Decide():
                 await service.decide(sender, self.chat_id, message.call, message.choice)
             case actions.Resume():

@@ -8,17 +8,21 @@ that falls behind costs no memory.
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from uuid import UUID
 
-from conversations import chats
-from conversations.chats import StoredMessage
+from django.template.loader import render_to_string
+
+from conversations import branches, chats
+from conversations.branches import Versions
 from conversations.database import in_database
 from conversations.models import Conversation
 from conversations.turn import events, hub, runner
-from conversations.web import entry, frames
+from conversations.web import entry, frames, thread
 from conversations.web.frames import Change, Frames
-from conversations.web.replies import PAGE_SIZE, ShownReply
+from conversations.web.replies import ShownReply
 from conversations.web.screen import Screen
+from conversations.web.thread import Question, Shown
 
 # Below the pace at which a model's stream is read, so that what is read goes out at once.
 FRAME_SECONDS = 0.04
@@ -43,6 +47,11 @@ class Feed:
         self._close_code: int | None = None
         self._turn: runner.ActiveTurn | None = None
         """Held until its end has been drawn."""
+        self._versions: dict[UUID, Versions | None] = {}
+        """Those of the running turn's messages."""
+        self._chat: Conversation | None = None
+        self._listed_at: datetime | None = None
+        """The time by which the browser's sidebar has the chat in its order."""
         self._must_read = True
         self._trusted_until = self._next_text_at = 0.0
         self._due = asyncio.Event()
@@ -113,36 +122,48 @@ class Feed:
 
     async def _changes(self) -> list[Change]:
         changes: list[Change] = []
-        chat = None
         # A turn can begin while the database is read, and call for another reading.
         while self._must_read or self._loop.time() > self._trusted_until:
-            limit, self._must_read = PAGE_SIZE if self._must_read else 0, False
+            reads_messages, self._must_read = self._must_read, False
             self._trusted_until = math.inf
-            chat, stored = await in_database(self._read, self._screen.depth, limit)
+            fork, shown = await in_database(self._read, reads_messages)
             self._trusted_until = min(self._trusted_until, self._loop.time() + SESSION_SECONDS)
-            if self._turn:
-                stored = [s for s in stored if s.message.depth < self._turn.question.depth]
-            changes += self._screen.draw_stored(chat, stored) if chat else []
+            if fork is not None:
+                changes += self._screen.cut(fork)
+            if self._turn and shown:
+                self._versions = {each.id: each.versions for each in shown[-2:]}
+                shown = [each for each in shown if each.depth < self._turn.question.depth]
+            changes += self._screen.draw(shown)
         if turn := self._turn:
             reply = ShownReply.active(turn)
-            if self._screen.depth < turn.question.depth:
-                changes += self._screen.draw_question(chat or turn.turn.conversation, turn.question)
-            changes += self._screen.draw_reply(reply)
+            reply.versions = self._versions.get(reply.id)
+            question = Question(turn.asked, self._versions.get(turn.question.pk))
+            changes += self._screen.draw([question, reply])
             if not reply.is_running:
                 self._turn = None
             elif changes and reply.parts:
                 self._next_text_at = self._loop.time() + FRAME_SECONDS
+        if self._chat and self._chat.updated_at != self._listed_at:
+            self._listed_at = self._chat.updated_at
+            changes.append(["chat", render_to_string("chat/chat_row.html", {"row": self._chat})])
         changes, self._answers = changes + self._answers, []
         return changes
 
-    def _read(self, depth: int, limit: int) -> tuple[Conversation | None, list[StoredMessage]]:
-        """Check that the socket may still listen, and read at most `limit` messages."""
-        user = entry.user_of_session(self._session_key)
+    def _read(self, reads_messages: bool) -> tuple[int | None, list[Shown]]:
+        """Check that the socket may still listen. Give the depth to cut at, and what is new."""
+        user, screen = entry.user_of_session(self._session_key), self._screen
         if user is None:
             raise Closed(frames.SIGNED_OUT)
-        if chat := chats.chats_of(user).filter(pk=self._chat_id).first():
-            return chat, chats.read_messages(chat.pk, start=depth, limit=limit)
-        is_unsaved = depth < 0 and not Conversation.objects.filter(pk=self._chat_id).exists()
-        if is_unsaved and entry.was_issued_to(user, self._chat_id):
+        self._chat = chats.chats_of(user).filter(pk=self._chat_id).first()
+        if self._chat is None:
+            exists = screen.depth >= 0 or Conversation.objects.filter(pk=self._chat_id).exists()
+            if exists or not entry.was_issued_to(user, self._chat_id):
+                raise Closed(frames.NO_SUCH_CHAT)
+        if self._chat is None or not reads_messages:
             return None, []
-        raise Closed(frames.NO_SUCH_CHAT)
+        fork = branches.fork_depth(self._chat_id, screen.last_id) if screen.last_id else None
+        start = max(screen.depth, 0) if fork is None else fork
+        shown = thread.read_end(self._chat_id, start, around=fork)
+        if not self.admitted.done() and shown and shown[-1].id == screen.last_id:
+            self._listed_at = self._chat.updated_at
+        return fork, shown

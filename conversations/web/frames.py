@@ -1,13 +1,17 @@
 """The socket's protocol, and a bound on what a slow browser can leave unread.
 
 A page names its socket in `data-socket`: /ws/chats/<id>/. It needs the session cookie. A page
-that already shows messages adds `?depth=D&version=V`, both taken from its last reply. The socket
-closes with 4401 when the session has ended, and with 4404 when the user has no such chat.
+that already shows messages adds `?last=ID&depth=D&version=V`, taken from its last reply. The
+socket closes with 4401 when the session has ended, and with 4404 when the user has no such chat.
 
 The browser sends JSON objects (see actions.py). Each `id` is a new UUID, and gets one `ok` or
 `refused`. An action with no answer is sent again after a reconnect, and takes effect once.
 
-    {"type": "send", "id", "text", "model"?, "picked_tools"?, "time_zone"?}
+    {"type": "send", "id", "text", "model"?, "picked_tools"?, "attachments"?, "time_zone"?,
+     "replaces"?,                           the message of which it is an edit
+     "assistant"?, "settings"?}             for a chat's first message
+    {"type": "regenerate", "id", "reply", "model"?}
+    {"type": "show", "id", "message"}       switch to that message's branch
     {"type": "decide", "id", "call", "choice": "approve" | "always" | "decline"}
     {"type": "resume", "id", "model"?}      Retry or Continue
     {"type": "stop", "id"}
@@ -19,6 +23,7 @@ brings the page up to date, and may hold no change.
 
     ["put", parent, html]     replace the element with the same id, or else append to `parent`
     ["remove", id]
+    ["cut", depth]            remove the messages from this depth on: the branch has changed
     ["text", patches]         patch the last reply's last part (see markdown/patches.py)
     ["thinking", text]        append to the last reply's last part
     ["chat", html]            this chat's row, for the top of the sidebar

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from typing import Self
 from uuid import UUID
 
+from conversations.branches import Versions
 from conversations.chats import StoredMessage
-from conversations.models import Message, Part, Turn
+from conversations.models import Part, Turn
 from conversations.models.lease import LIVE, Status
 from conversations.turn import runner
-
-# How many messages a chat opens with, and how many more each scroll loads.
-PAGE_SIZE = 12
+from conversations.turn.usage import Usage
 
 
 @dataclass(slots=True)
 class ShownReply:
+    template = "chat/reply.html"
+
     id: UUID
     depth: int
     parts: list[Part]
@@ -25,10 +26,14 @@ class ShownReply:
     offered_tools: tuple[str, ...] = ()
     activity: str = ""
     error: str = ""
+    is_cut_off: bool = False
+    rating: int = Turn.Rating.NONE
+    usage: Usage | None = None
+    versions: Versions | None = None
 
     @classmethod
-    def stored(cls, stored: StoredMessage) -> Self:
-        reply = cls(stored.message.pk, stored.message.depth, stored.parts)
+    def stored(cls, stored: StoredMessage, versions: Versions | None) -> Self:
+        reply = cls(stored.message.pk, stored.message.depth, stored.parts, versions=versions)
         if turn := stored.turn:
             reply._describe(turn, is_running=False)
             reply.offered_tools = tuple(turn.offered_tools)
@@ -47,6 +52,14 @@ class ShownReply:
         return self.status == Status.RUNNING
 
     @property
+    def is_good(self) -> bool:
+        return self.rating == Turn.Rating.GOOD
+
+    @property
+    def is_bad(self) -> bool:
+        return self.rating == Turn.Rating.BAD
+
+    @property
     def shows_activity(self) -> bool:
         """An open call's card shows by itself that the turn is at work."""
         call = self.parts[-1].call if self.parts else None
@@ -57,7 +70,5 @@ class ShownReply:
         self.status = Status.RUNNING if is_running or turn.is_owned else turn.status
         if self.status not in LIVE:
             self.error, self.version = turn.error, f"{turn.heartbeat.timestamp():.6f}"
-
-
-def shown(stored: StoredMessage) -> Message | ShownReply:
-    return stored.message if stored.message.role == Message.Role.USER else ShownReply.stored(stored)
+            self.is_cut_off, self.rating = turn.is_cut_off, turn.rating
+            self.usage = Usage(**turn.usage) if turn.usage else None

@@ -5,17 +5,17 @@ from uuid import UUID
 
 from django.template.loader import render_to_string
 
-from conversations.chats import StoredMessage
 from conversations.markdown import MarkdownStream
-from conversations.models import Conversation, Message, Part, Turn
+from conversations.models import Message, Part, Turn
 from conversations.models.lease import Status
 from conversations.web.frames import Change
-from conversations.web.replies import ShownReply, shown
+from conversations.web.replies import ShownReply
+from conversations.web.thread import Question, Shown, with_gaps
 
 
 class Screen:
-    def __init__(self, depth: int = -1, version: str = "") -> None:
-        self.depth, self._version = depth, version
+    def __init__(self, depth: int = -1, last_id: UUID | None = None, version: str = "") -> None:
+        self.depth, self.last_id, self._version = depth, last_id, version
         """Those of the last message that the browser has. Only that one can still change."""
         self.progress: dict[UUID, str] = {}
         """The latest note of each running call, by its part."""
@@ -32,26 +32,25 @@ class Screen:
         if turn.reply_id == self._reply_id:
             return True
         is_settled = self.depth < 0 or self._status == Status.DONE
-        return is_settled and question.depth == self.depth + 1
+        return is_settled and question.parent_id == self.last_id and not turn.is_regenerated
 
-    def draw_stored(self, chat: Conversation, stored: list[StoredMessage]) -> Iterator[Change]:
-        if stored and stored[0].message.depth > self.depth + 1:
-            context = {"chat": chat, "older_than": stored[0].message.depth}
-            yield _put("thread", "chat/messages.html", **context)
-        for message in map(shown, stored):
-            if isinstance(message, ShownReply):
-                yield from self.draw_reply(message)
-            elif message.depth > self.depth:
-                yield from self.draw_question(chat, message)
+    def cut(self, depth: int) -> Iterator[Change]:
+        self.depth, self.last_id, self._version, self._reply_id = depth - 1, None, "", None
+        yield ["cut", depth]
 
-    def draw_question(self, chat: Conversation, question: Message) -> Iterator[Change]:
-        self.depth = question.depth
-        yield _put("messages", "chat/question.html", question=question)
-        yield ["chat", render_to_string("chat/chat_row.html", {"row": chat})]
+    def draw(self, shown: list[Shown]) -> Iterator[Change]:
+        for each in with_gaps(shown, self.depth + 1):
+            if isinstance(each, ShownReply):
+                yield from self._draw_reply(each)
+            elif each.depth > self.depth:
+                yield _put("messages", each.template, shown=each)
+                if isinstance(each, Question):
+                    self.depth, self.last_id = each.depth, each.id
 
-    def draw_reply(self, reply: ShownReply) -> Iterator[Change]:
+    def _draw_reply(self, reply: ShownReply) -> Iterator[Change]:
         is_known = reply.version and (reply.depth, reply.version) == (self.depth, self._version)
         self.depth, self._version, self._status = reply.depth, reply.version, reply.status
+        self.last_id = reply.id
         if is_known:
             return
         header = (reply.model_name, reply.offered_tools)
@@ -60,7 +59,7 @@ class Screen:
             self._reply_id, self._header, self._footer = reply.id, header, footer
             self._parts = {part.id: _look(part) for part in reply.parts}
             self._open = OpenPart(reply.parts[-1]) if _is_growing(reply) else None
-            yield _put("messages", "chat/reply.html", reply=reply, open=self._open)
+            yield _put("messages", reply.template, shown=reply, open=self._open)
             # A tool can report progress before its reply is first drawn.
             yield from self._draw_parts(reply) if self.progress else ()
             return

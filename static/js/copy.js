@@ -1,4 +1,4 @@
-// The button on a code block.
+// Copying a message or a code block.
 
 import { announce, words } from "./page.js";
 
@@ -14,16 +14,18 @@ function copy(text) {
   return isCopied;
 }
 
-document.addEventListener("click", ({ target }) => {
-  const button = target.closest("button.copy-code");
-  if (!button) return;
-  const code = button.closest(".code-block").querySelector("pre");
+export function copyFor(button, text) {
   // Safari copies only while something is selected.
-  getSelection().selectAllChildren(code);
-  const isCopied = copy(code.textContent.replace(/\n$/, ""));
+  getSelection().selectAllChildren(button.parentElement.parentElement);
+  const isCopied = copy(text);
   getSelection().removeAllRanges();
   // An attribute, because a streaming reply's patches count on its text.
   button.dataset.outcome = isCopied ? words.copied : words.notCopied;
   announce(button.dataset.outcome);
   setTimeout(() => delete button.dataset.outcome, 1500);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button.copy-code");
+  if (button) copyFor(button, button.closest(".code-block").querySelector("pre").textContent.replace(/\n$/, ""));
 });

@@ -7,6 +7,12 @@ export const words = byId("words").dataset;
 
 export const isTouch = () => matchMedia("(pointer: coarse)").matches;
 
+export function isSend(event) {
+  // Safari ends a composition before its Enter arrives, and marks that key as 229.
+  const isComposing = event.isComposing || event.keyCode === 229;
+  return event.key === "Enter" && !event.shiftKey && !isComposing && !isTouch();
+}
+
 export function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;

@@ -17,12 +17,7 @@ export class Scroller {
     element.addEventListener("scroll", () => this.#update(), { passive: true });
     // What the reader unfolds must stay under their pointer.
     element.addEventListener("click", ({ target }) => target.closest("summary") && (this.#isFollowing = false));
-    this.#keepPlaceAsOlderMessagesLoad(signal);
     signal.addEventListener("abort", () => this.#sizes.disconnect());
-    this.watch();
-  }
-
-  watch() {
     this.#sizes.observe(this.#element);
     this.#sizes.observe(this.#element.firstElementChild);
     this.follow();
@@ -31,6 +26,15 @@ export class Scroller {
   follow() {
     this.#isFollowing = this.#button.hidden = true;
     this.#toEnd();
+  }
+
+  // Stop following, with the element at this distance from the top of the window, or in view.
+  holdAt(element, top) {
+    this.#isFollowing = false;
+    if (top === undefined) element.scrollIntoView({ block: "start" });
+    else this.#element.scrollTop += element.getBoundingClientRect().top - top;
+    this.#lastTop = this.#element.scrollTop;
+    this.#update();
   }
 
   #toEnd() {
@@ -46,16 +50,5 @@ export class Scroller {
     else if (distance < NEAR_PIXELS) this.#isFollowing = true;
     this.#lastTop = scrollTop;
     this.#button.toggleAttribute("hidden", this.#isFollowing || distance < NEAR_PIXELS);
-  }
-
-  #keepPlaceAsOlderMessagesLoad(signal) {
-    const element = this.#element;
-    let fromEnd = null;
-    element.addEventListener("htmx:beforeSwap", () => (fromEnd = element.scrollHeight - element.scrollTop));
-    const restore = () => {
-      if (fromEnd !== null) element.scrollTop = element.scrollHeight - fromEnd;
-      fromEnd = null;
-    };
-    document.addEventListener("htmx:afterSwap", restore, { signal });
   }
 }

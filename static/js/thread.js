@@ -17,7 +17,15 @@ export class Thread {
   // Tells the server what is here already.
   get query() {
     const reply = this.#lastReply;
-    return reply ? `?depth=${reply.dataset.depth}&version=${reply.lastElementChild.dataset.version}` : "";
+    if (!reply) return "";
+    return `?last=${reply.id.slice(2)}&depth=${reply.dataset.depth}&version=${reply.lastElementChild.dataset.version}`;
+  }
+
+  cut(depth) {
+    const messages = byId("messages");
+    while (messages.lastElementChild?.dataset.depth >= depth) messages.lastElementChild.remove();
+    const last = messages.lastElementChild;
+    if (last?.dataset.before > depth) last.dataset.before = depth;
   }
 
   put(parentId, html) {
@@ -32,7 +40,6 @@ export class Thread {
       byId(parentId).append(element);
     }
     if (hadFocus) element.querySelector("summary")?.focus({ preventScroll: true });
-    if (parentId === "thread") htmx.process(element);
     const news = element.dataset.announce ?? element.lastElementChild?.dataset.announce;
     if (news && news !== old?.dataset.announce) announce(news);
   }

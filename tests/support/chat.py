@@ -42,7 +42,9 @@ class Chat:
     events: list = field(default_factory=list)
 
     async def start(self, text="Hello", **options):
-        return await service.send(self.sender, self.id, uuid.uuid4(), text, **options)
+        return await service.send(
+            self.sender, self.id, service.Draft(uuid.uuid4(), text, **options)
+        )
 
     async def say(self, text="Hello", **options):
         await self.start(text, **options)
@@ -54,6 +56,10 @@ class Chat:
 
     async def resume(self):
         await service.resume(self.sender, self.id)
+        return await self.settled()
+
+    async def regenerate(self, reply_id, model_name=None):
+        await service.regenerate(self.sender, self.id, uuid.uuid4(), reply_id, model_name)
         return await self.settled()
 
     async def settled(self):

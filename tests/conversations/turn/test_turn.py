@@ -49,7 +49,9 @@ async def test_each_request_extends_the_one_before(chat, ollama):
 async def test_a_message_sent_twice_is_stored_once(chat, ollama):
     ollama.reply("Hi")
     message_id = uuid.uuid4()
-    await asyncio.gather(*(service.send(chat.sender, chat.id, message_id, "Hi") for _ in "12"))
+    await asyncio.gather(
+        *(service.send(chat.sender, chat.id, service.Draft(message_id, "Hi")) for _ in "12")
+    )
     await chat.settled()
     assert await in_database(Message.objects.count) == 2
     assert len(ollama.requests) == 1
@@ -60,7 +62,7 @@ async def test_nobody_acts_on_another_users_chat(chat, ollama, bob):
     [asked] = (await chat.say()).calls
     intruder = service.Sender(bob, "browser")
     for attempt in (
-        service.send(intruder, chat.id, uuid.uuid4(), "Hi"),
+        service.send(intruder, chat.id, service.Draft(uuid.uuid4(), "Hi")),
         service.decide(intruder, chat.id, asked.pk, "approve"),
         service.resume(intruder, chat.id),
         service.stop(bob, chat.id),

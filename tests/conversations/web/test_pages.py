@@ -37,7 +37,7 @@ def test_nobody_reaches_another_users_chat_by_url(client, ada, bob, store_chat):
     Consent.objects.create(conversation=chat, tool=tool, tool_revision=tool.revision)
     ada.is_superuser = True
     ada.save()
-    for ending in ["", "before/9/", "rename/", "delete/"]:
+    for ending in ["", "gap/0/9/top/", "rename/", "delete/"]:
         assert client.get(f"/chats/{chat.pk}/{ending}").status_code == 404
     for ending in ["rename/", "delete/", f"tools/{tool.pk}/revoke/"]:
         assert client.post(f"/chats/{chat.pk}/{ending}", {"title": "Mine"}).status_code == 404
@@ -50,11 +50,13 @@ def test_nobody_reaches_another_users_chat_by_url(client, ada, bob, store_chat):
 
 
 def test_a_chat_opens_with_its_last_messages_and_pages_back(client, ada, store_chat):
-    url, pages = f"/chats/{store_chat(ada, exchanges=15).pk}/", []
+    url = base = f"/chats/{store_chat(ada, exchanges=15).pk}/"
+    pages = []
     while url:
         text = client.get(url).text
         pages.insert(0, [int(number) for number in re.findall(r"Answer (\d+)", text)])
-        url = next_page(text, r"/chats/[\w-]+/before/")
+        gap = re.search(r'data-before="(\d+)"', text)
+        url = gap and f"{base}gap/0/{gap[1]}/bottom/"
     assert pages == [[0, 1, 2], [3, 4, 5, 6, 7, 8], [9, 10, 11, 12, 13, 14]]
 
 

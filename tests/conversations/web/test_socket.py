@@ -17,7 +17,9 @@ DONE = 'data-status="done"'
 
 
 async def run_turn(user, chat_id, text="Hi"):
-    turn = await service.send(service.Sender(user, "terminal"), chat_id, uuid.uuid4(), text)
+    turn = await service.send(
+        service.Sender(user, "terminal"), chat_id, service.Draft(uuid.uuid4(), text)
+    )
     await turn.task
 
 
@@ -73,15 +75,17 @@ async def test_a_page_that_is_up_to_date_is_sent_nothing(tabs, ollama, ada):
     await run_turn(ada, chat_id := uuid.uuid4())
     first = await tabs.open(ada, chat_id)
     version = re.search(r'data-version="([\d.]+)"', first.received)[1]
-    assert (await tabs.open(ada, chat_id, f"?depth=1&version={version}")).frames == [[1]]
+    last = re.findall(r'id="m-([\w-]+)"', first.received)[-1]
+    assert (await tabs.open(ada, chat_id, f"?last={last}&depth=1&version={version}")).frames == [
+        [1]
+    ]
     assert "Hello" in (await tabs.open(ada, chat_id, "?depth=1&version=")).received
 
 
-async def test_a_page_that_is_far_behind_starts_again_from_the_last_messages(tabs, ada, store_chat):
+async def test_a_page_that_is_far_behind_gets_a_gap_and_the_last_messages(tabs, ada, store_chat):
     chat = await sync_to_async(store_chat)(ada, exchanges=20)
     tab = await tabs.open(ada, chat.pk, "?depth=1&version=")
-    assert tab.changes[0][:2] == ["put", "thread"]
-    assert "/before/28/" in tab.changes[0][2]
+    assert 'data-depth="2" data-before="28"' in tab.changes[0][2]
     assert re.findall(r"Answer (\d+)", tab.received) == [str(n) for n in range(14, 20)]
 
 
