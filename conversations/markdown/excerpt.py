@@ -1,7 +1,10 @@
 """Cuts from a growing Markdown text the parts that have no bearing on how it goes on."""
 
 import re
+from bisect import bisect_right
+from itertools import accumulate
 
+from conversations.markdown.formulas import find_formulas
 from conversations.markdown.highlight import LONGEST_LINE
 from conversations.markdown.render import element_lines
 
@@ -13,7 +16,8 @@ _LONG = 2 * (_HEAD + _TAIL)
 _LONG_LINE = re.compile(rf"(?<![^\r\n])[^\r\n]{{{_LONG},}}")
 _LONG_CELL = re.compile(rf"(?<![^\r\n|])[^\r\n|]{{{_LONG},}}")
 # From the first seam to the last. Emphasis, code and links are least likely to span a full stop.
-_MIDDLES = [re.compile(rf"(?<={seam}).+{seam}") for seam in (r"[.!?。](?<!\d.)\B", r" (?=\w)", ".")]
+_SEAMS = (r"[.!?。](?<!\d.)\B", r" (?=\w)", r"[^\0]")
+_MIDDLES = [re.compile(rf"(?<={seam}).+{seam}") for seam in _SEAMS]
 
 
 def excerpt(text: str) -> str:
@@ -31,13 +35,42 @@ def excerpt(text: str) -> str:
         if tag == "table" and last <= end:
             kept.add(start + 1)
             long_stretch = _LONG_CELL
-    return long_stretch.sub(_without_middle, "".join(lines[number] for number in sorted(kept)))
+    for formula in _formula_lines(text, lines):
+        if not kept.isdisjoint(formula):
+            kept.update(formula)
+    return _without_middles("".join(lines[number] for number in sorted(kept)), long_stretch)
 
 
-def _without_middle(stretch: re.Match[str]) -> str:
-    text = stretch[0]
+def _formula_lines(text: str, lines: list[str]) -> list[range]:
+    """Half a formula would pair its delimiter with that of the next one."""
+    ends = list(accumulate(map(len, lines)))
+    return [
+        range(bisect_right(ends, formula.start), bisect_right(ends, formula.end - 1) + 1)
+        for formula in find_formulas(text)
+    ]
+
+
+def _without_middles(text: str, long_stretch: re.Pattern[str]) -> str:
+    pieces, position = [], 0
+    for stretch in long_stretch.finditer(_with_formulas_blanked(text)):
+        if middle := _middle(stretch[0]):
+            pieces.append(text[position : stretch.start() + middle.start()])
+            position = stretch.start() + middle.end()
+    return "".join([*pieces, text[position:]])
+
+
+def _with_formulas_blanked(text: str) -> str:
+    """As long as the text, but with no seam inside a formula."""
+    pieces, position = [], 0
+    for start, end, *_ in find_formulas(text):
+        pieces += text[position:start], re.sub(".", "\0", text[start:end])
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def _middle(stretch: str) -> re.Match[str] | None:
     for pattern in _MIDDLES:
-        middle = pattern.search(text, _HEAD, len(text) - _TAIL)
-        if middle and (len(middle[0]) > len(text) // 4 or pattern is _MIDDLES[-1]):
-            return text[: middle.start()] + text[middle.end() :]
-    return text
+        middle = pattern.search(stretch, _HEAD, len(stretch) - _TAIL)
+        if middle and len(middle[0]) > len(stretch) // 4:
+            break
+    return middle

@@ -12,8 +12,13 @@ import nh3
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext
 
+from conversations.markdown import mathml
+from conversations.markdown.formulas import hide_formulas
 from conversations.markdown.highlight import Highlighter
-from conversations.markdown.prose import hide_lookalikes, restore_lookalikes
+from conversations.markdown.maths import typeset
+from conversations.markdown.outline import keep_item_numbers, nest_headings, skips_a_number
+from conversations.markdown.prose import hide_lookalikes
+from conversations.markdown.stand_ins import FORMULA_START, reveal_in_html, without_stand_ins
 
 # Past these limits a text is shown as it was written: parsing deep HTML takes quadratic time,
 # and a ragged table's empty cells can outweigh its text a thousandfold.
@@ -25,37 +30,46 @@ _BLOCK = "(?:p|h[1-6]|ul|ol|blockquote|table)"
 _CODE_BLOCK = re.compile(r'<pre><code(?: class="language-([^"]*)")?>([^<]*)</code></pre>')
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _LINK = re.compile(r"<a .*?</a>", re.DOTALL)
-_FOOTNOTE_MARK = re.compile(r'<sup class="footnote-ref"><a [^>]*>(\d+)</a>')
+_FOOTNOTE_MARK = re.compile(r'<sup class="footnote-ref"><a [^>]*>(\d+)</a></sup>')
 _FOOTNOTE_RETURN = re.compile(r' ?<a href="#fnref-[^>]* data-footnote-backref .*?</a>')
-_TASK = re.compile(r'<li><input type="checkbox"( checked="")? disabled="" /> ?(?:<p>)?')
+_TASK = re.compile(
+    r'<li([^>]*)>(?:<p[^>]*>)?<input type="checkbox"( checked="")? disabled="" /> ?(?:<p[^>]*>)?'
+)
+_CELL = re.compile(r"<t[dh]\b.*?</t[dh]>")
+_WRITTEN_BREAK = re.compile(r"(<code>[^<]*|<a [^>]*)|&lt;br ?/?&gt;")
+_EMPTY_HEADER = re.compile(r"<th\b[^>]*></th>")
+_EMPTY_LINK = re.compile(r'(<a href="([^"]*)"[^>]*>)(?=</a>)')
 _BARE_TEXT = re.compile(
-    r"(<(?:li|hr /|/ul|/ol|/pre|/table|/blockquote|/h[1-6])>)"
+    r"(<(?:li(?: value=[^>]*)?|hr /|/ul|/ol|/pre|/table|/blockquote|/h[1-6])>)"
     rf"(?!\Z|</|<(?:{_BLOCK}|li|pre|hr|section)\b)"
 )
 # A container takes its direction from its first text without one, so a first child gets none.
-_DIRECTED_BLOCK = re.compile(rf"<(?<!<li><)(?<!<blockquote><){_BLOCK}\b")
+_DIRECTED_BLOCK = re.compile(r"<(?<!<li><)(?<!<blockquote><)(?:p|h[1-6]|ul|ol|blockquote)\b")
 _NESTING_TAG = re.compile(r"<(/?)[^>]*(?<!/)>")
 _TABLE_RULE = re.compile(r"[-:| \t]{20,}")
 _SOURCE_LINES = re.compile(r'<(\w+)[^>]* data-sourcepos="(\d+):\d+-(\d+):')
 
-_BLOCK_TAGS = ["p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "blockquote", "table"]
+_BLOCK_TAGS = ["p", "ul", "blockquote", "code"]
+_SCROLLING = {"tabindex", "role", "aria-label"}
 _ATTRIBUTES = {
     **{tag: {"dir"} for tag in _BLOCK_TAGS},
+    **{f"h{level}": {"dir", "class"} for level in range(3, 7)},
+    **mathml.ATTRIBUTES,
     "*": set(),
     "a": {"href", "title"},
-    "button": {"type", "class"},
-    "div": {"class", "tabindex"},
+    "button": {"type", "class", "value", "aria-label"},
+    "div": {"class", "dir", *_SCROLLING},
     "input": {"type", "checked", "disabled", "aria-label"},
-    "li": {"class"},
+    "li": {"class", "value"},
     "ol": {"dir", "start"},
-    "pre": {"tabindex"},
+    "pre": _SCROLLING,
     "section": {"class"},
-    "span": {"class"},
+    "span": {"class", "dir", *_SCROLLING},
     "td": {"align"},
     "th": {"align"},
 }
 _CLEANER = nh3.Cleaner(
-    tags={*_ATTRIBUTES, "br", "code", "del", "em", "hr", "strong", "sup", "tbody", "thead", "tr"}
+    tags={*_ATTRIBUTES, "br", "del", "em", "hr", "strong", "sup", "table", "tbody", "thead", "tr"}
     - {"*"},
     attributes=_ATTRIBUTES,
     set_tag_attribute_values={"a": {"target": "_blank"}},
@@ -72,51 +86,69 @@ def render_markdown(text: str) -> SafeString:
 def render_draft(text: str) -> str:
     """Render an excerpt, leaving out what depends on the text around it.
 
-    Footnotes stay as they were written, and each line of code is coloured by itself.
+    Footnotes stay as they were written, headings are all of one rank, lists count up, and each
+    line of code is coloured by itself.
     """
     return _render(text, draft=True)
 
 
 def element_lines(text: str) -> list[tuple[str, int, int]]:
     """The tag, first line and last line (counted from 0) of each element in a draft."""
-    found = _SOURCE_LINES.findall(_parse(text, footnotes=False, positions=True))
+    found = _SOURCE_LINES.findall(_parse(_shield(text, draft=True), draft=True, positions=True))
     return [(tag, int(first) - 1, int(last) - 1) for tag, first, last in found]
 
 
 def _render(text: str, *, draft: bool) -> str:
-    html = restore_lookalikes(_parse(text, footnotes=not draft))
+    source = _shield(text, draft=draft)
+    if not draft and skips_a_number(source):
+        html = keep_item_numbers(_parse(source, draft=False, positions=True), source)
+    else:
+        html = _parse(source, draft=draft)
     if _is_excessive(html, text):
-        html = f"<p>{restore_lookalikes(escape(hide_lookalikes(text)))}</p>"
+        html = f"<p>{escape(without_stand_ins(text))}</p>"
+    elif source != text:
+        html = reveal_in_html(typeset(html) if FORMULA_START in source else html)
     if "<img" in html:
         html = _LINK.sub(lambda link: _IMAGE.sub(_image_label, link[0]), html)
         html = _IMAGE.sub(lambda image: f'<a href="{image[1]}">{_image_label(image)}</a>', html)
-    if "data-footnote" in html:
+    if "[](" in text:
+        html = _EMPTY_LINK.sub(r"\1\2", html)
+    if "[^" in text:
         # Links within the page need ids, which would clash between replies. Numbers are enough.
-        html = _FOOTNOTE_RETURN.sub("", _FOOTNOTE_MARK.sub(r"<sup>[\1]", html))
+        html = _FOOTNOTE_RETURN.sub("", _FOOTNOTE_MARK.sub(_footnote_mark, html))
         html = re.sub(r"<li id=[^>]*>", "<li>", html)
-    html = _TASK.sub(_task, html)
+    if "<h" in html:
+        html = nest_headings(html, draft=draft)
     # Every list gets paragraphs, so that a late blank line does not redraw its earlier items.
     # The sanitiser's parser closes them.
     html = _BARE_TEXT.sub(lambda tag: tag[0] + "<p>", html)
     html = _DIRECTED_BLOCK.sub(lambda tag: tag[0] + ' dir="auto"', html)
-    html = html.replace("<table", '<div class="table-box" tabindex="0"><table')
-    html = html.replace("</table>", "</table></div>")
+    if "<input" in html:
+        html = _TASK.sub(_task, html)
+    if "<table" in html:
+        html = _finish_tables(html)
     if "<pre>" in html:
         highlighter = Highlighter(by_line=draft)
         html = _CODE_BLOCK.sub(lambda block: _code_block(block, highlighter), html)
-    return _CLEANER.clean(html)
+    # Code has a direction of its own, so that it neither turns its sentence nor is turned by it.
+    return _CLEANER.clean(html.replace("<code>", '<code dir="auto">'))
 
 
-def _parse(text: str, *, footnotes: bool, positions: bool = False) -> str:
+def _shield(text: str, *, draft: bool) -> str:
+    """The text as the parser is to see it. It keeps its lines."""
+    return hide_lookalikes(hide_formulas(without_stand_ins(text)), footnotes=not draft)
+
+
+def _parse(source: str, *, draft: bool, positions: bool = False) -> str:
     extensions = comrak.ExtensionOptions()
     extensions.autolink = extensions.cjk_friendly_emphasis = extensions.strikethrough = True
-    extensions.table = not _has_ragged_table(text)
+    extensions.table = not _has_ragged_table(source)
     extensions.tasklist = True
-    extensions.footnotes = footnotes
+    extensions.footnotes = not draft
     output = comrak.RenderOptions()
     output.compact_html = output.escape = output.hardbreaks = True
     output.sourcepos = positions
-    return comrak.render_markdown(hide_lookalikes(text), extensions, render_options=output)
+    return comrak.render_markdown(source, extensions, render_options=output)
 
 
 def _has_ragged_table(text: str) -> bool:
@@ -142,15 +174,40 @@ def _image_label(image: re.Match[str]) -> str:
 
 def _task(item: re.Match[str]) -> str:
     label = escape(gettext("Done"))
-    box = f'<input type="checkbox"{item[1] or ""} disabled aria-label="{label}">'
-    return f'<li class="task"><p dir="auto">{box}'
+    box = f'<input type="checkbox"{item[2] or ""} disabled aria-label="{label}">'
+    return f'<li{item[1]} class="task"><p>{box}'
+
+
+def _footnote_mark(mark: re.Match[str]) -> str:
+    label = escape(gettext("Footnote %(number)s") % {"number": mark[1]})
+    return (
+        f'<sup><button type="button" class="footnote-mark" value="{mark[1]}" aria-label="{label}">'
+        f"[{mark[1]}]</button></sup>"
+    )
+
+
+def _finish_tables(html: str) -> str:
+    if "&lt;br" in html:  # A cell has no other way to break a line.
+        html = _CELL.sub(lambda cell: _WRITTEN_BREAK.sub(_line_break, cell[0]), html)
+    # The box has the direction, so that a right-to-left table scrolls from its first column.
+    box = f'<div class="table-box" dir="auto" {_scrolling(gettext("Table"))}>'
+    html = html.replace("<table>", box + "<table>").replace("</table>", "</table></div>")
+    return _EMPTY_HEADER.sub("<td></td>", html)
+
+
+def _line_break(found: re.Match[str]) -> str:
+    return found[1] or "<br>"
+
+
+def _scrolling(label: str) -> str:
+    return f'tabindex="0" role="group" aria-label="{escape(label)}"'
 
 
 def _code_block(block: re.Match[str], highlighter: Highlighter) -> str:
     language = block[1] or ""
     code = highlighter.highlight(unescape(block[2]).removesuffix("\n"), language)
     return (
-        f'<div class="code-block"><div class="code-header"><span>{language}</span>'
+        f'<div class="code-block" dir="ltr"><div class="code-header"><span>{language}</span>'
         f'<button type="button" class="copy-code">{escape(gettext("Copy"))}</button></div>'
-        f'<pre tabindex="0"><code>{code}</code></pre></div>'
+        f'<pre {_scrolling(gettext("Code"))}><code dir="ltr">{code}</code></pre></div>'
     )

@@ -1,9 +1,18 @@
 // Applies the patches of a streaming reply. conversations/markdown/patches.py defines them.
 
+import "./footnotes.js";
+import { keepingSelection } from "./selection.js";
+
 // A template parses any fragment, table rows and cells included.
 const parser = document.createElement("template");
 
 export function applyPatches(container, patches) {
+  const dropsSomething = patches.some(([, , drop]) => drop > 0);
+  if (dropsSomething) keepingSelection(container, () => apply(container, patches));
+  else apply(container, patches);
+}
+
+function apply(container, patches) {
   for (const [path, keep, drop, html] of patches) {
     const parent = path.reduce(childFromEnd, container);
     const next = firstOfLast(parent, keep);
@@ -42,11 +51,18 @@ function dropFromEnd(node, count) {
   return Math.min(size, count);
 }
 
+// Outside a formula, a formula's elements would be parsed as unknown HTML.
+function parseFor(parent, html) {
+  if (!parent.closest("math")) return (parser.innerHTML = html);
+  parser.innerHTML = `<math>${html}</math>`;
+  parser.content.replaceChildren(...parser.content.firstChild.childNodes);
+}
+
 // Text joins the text node before it, which keeps a selection there.
 function insert(parent, previous, next, html) {
   const extendsText = previous instanceof Text;
   if (extendsText && !/[<&]/.test(html)) return previous.appendData(html);
-  parser.innerHTML = html;
+  parseFor(parent, html);
   const first = parser.content.firstChild;
   if (extendsText && first instanceof Text) {
     previous.appendData(first.data);

@@ -14,6 +14,23 @@ SCRAPS = [
     *["[^1]", "\n[^1]: ", "[a]", "\n[a]: http://a.test\n", "![i](http://a.test/i.png)", "www."],
     *['[l](http://a.test "t>")', "<http://a.test>", "a@b.test", "[j](javascript:x)", "&#13;"],
     *["<div id=a hx-get=/>", "<script>", "<!--", "&amp;", "&lt", ";", "&#128512;", "&#1;", "."],
+    *[
+        "$",
+        "$",
+        "$$",
+        "$$\n",
+        r"\(",
+        r"\)",
+        r"\[",
+        r"\]",
+        "$x$",
+        "$x^2$",
+        "$5",
+        r"\frac{a}{b}",
+        "^",
+    ],
+    *["$$a+b$$", r"\(\sqrt{x}\)", r"\\", "&", "{", "}", "C:\\", "<br>", "3. ", "1984. ", "### "],
+    *["\ufdee", "&#xFDEE;", "&#xFDEF;", "__a__", "[^b]", "\n[^b]: b\n"],
     "many plain words " * 9,
     "long" * 200,
 ]
@@ -23,6 +40,7 @@ scraps = strategies.lists(strategies.sampled_from(SCRAPS), min_size=5, max_size=
 def sentence(chance):
     words = chance.choices(WORDS, k=chance.randint(2, 12))
     style = chance.choice(["{}", "{}", "**{}**", "*{}*", "`{}`", "[{}](http://a.test)", "~~{}~~"])
+    words.append(chance.choice(["", "", "$x_1 * y$", r"\(a < b\)", "$5 or $10", r"C:\a\.b"]))
     return f"So {' '.join(words)} {style.format('two words')} end."
 
 
@@ -40,7 +58,7 @@ def block(chance, depth=0):
     def code_line():
         return chance.choice(["", "def f(a):", "    return a < 1  # 😀", "- x", "| a |", "# c"])
 
-    match chance.randrange(8 if depth < 2 else 5):
+    match chance.randrange(9 if depth < 2 else 6):
         case 0:
             return some(lambda: sentence(chance), chance.choice(" \n"))
         case 1:
@@ -52,6 +70,10 @@ def block(chance, depth=0):
         case 4:
             return "***"
         case 5:
+            opener, closer = chance.choice([("$$", "$$"), (r"\[", r"\]")])
+            lines = some(lambda: chance.choice(["a_1", "=", "- b * c", r"+ \frac{1}{2}"]), "\n")
+            return f"{opener}\n{lines}\n{closer}"
+        case 6:
             return prefixed(some(inner, "\n\n"), "> ", "> ")
         case _:
             marker = chance.choice(["- ", "1. ", "- [x] "])

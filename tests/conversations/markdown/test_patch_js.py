@@ -4,7 +4,8 @@ import random
 import pytest
 from django.contrib.staticfiles import finders
 
-from conversations.markdown import MarkdownStream
+from conversations.markdown import MarkdownStream, render_markdown
+from conversations.markdown.patches import diff
 from tests.conversations.markdown.samples import SCRAPS, chunks, reply
 
 pytestmark = pytest.mark.browser
@@ -27,7 +28,10 @@ FIRST_MISMATCH = """(json) => {
 
 @pytest.fixture
 def patch_page(page):
-    page.route("**/patch.js", lambda route: route.fulfill(path=finders.find("js/patch.js")))
+    def serve_script(route):
+        route.fulfill(path=finders.find("js/" + route.request.url.rpartition("/")[2]))
+
+    page.route("**/*.js", serve_script)
     page.route("**/", lambda route: route.fulfill(content_type="text/html", body="<!doctype html>"))
     page.goto("http://localhost/")
     page.evaluate("async () => { window.applyPatches = (await import('/patch.js')).applyPatches }")
@@ -43,6 +47,43 @@ def test_chromium_holds_what_the_stream_says_after_every_frame(patch_page):
         steps = [[markdown.feed(piece), markdown.html] for piece in chunks(text, seed)]
         steps.append([markdown.finish(), markdown.html])
         assert patch_page.evaluate(FIRST_MISMATCH, json.dumps(steps)) is None
+
+
+def test_a_patch_inside_a_formula_adds_mathml(patch_page):
+    old, new = render_markdown("$a+b$"), render_markdown(r"$a+\sqrt{c}$")
+    steps = [[diff("", old), old], [diff(old, new), new]]
+    assert patch_page.evaluate(FIRST_MISMATCH, json.dumps(steps)) is None
+
+
+@pytest.mark.parametrize(
+    ("first", "rest", "words"),
+    [
+        ("Some **very bold", [" words** here"], "very bold"),
+        ("Some **very bold", [" words** here"], "Some **very"),
+        ("See [the page", ["](http://a.test) now"], "the page"),
+        ("It is half", ["way & more"], "is half"),
+        ("| one | two |\n", ["|---|---|\n", "| a | b |"], "two"),
+        ("A title\n", ["===\n"], "title"),
+        ("# A\n\n## Second part\n\nText", [], "Second"),
+        ("```python\nx = 'some te", ["xt'\ny = 2"], "some te"),
+        ("Cited[^a] words here", ["\n\n[^a]: Note"], "Cited"),
+        ("Hence the sum $x^2", ["$ is it"], "the sum"),
+    ],
+)
+def test_selected_text_survives_being_drawn_again(patch_page, first, rest, words):
+    markdown = MarkdownStream()
+    frames = [*map(markdown.feed, [first, *rest]), markdown.finish()]
+    selected = patch_page.evaluate(
+        """([json, words]) => {
+          const [first, ...rest] = JSON.parse(json);
+          applyPatches(document.body, first);
+          if (!find(words)) return null;
+          for (const patches of rest) applyPatches(document.body, patches);
+          return getSelection().toString();
+        }""",
+        [json.dumps(frames), words],
+    )
+    assert selected == words.replace("*", "")
 
 
 def test_selected_text_survives_the_rest_of_its_paragraph(patch_page):

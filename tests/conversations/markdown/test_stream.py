@@ -20,6 +20,9 @@ LONG_BLOCKS = {
     "quote": ("", "> An ref{} here\n"),
     "paragraph": ("", "Some ref{} and `a b` too. "),
     "paragraph without spaces": ("", "你好，ref{}，世界。"),
+    "formulas in a paragraph": ("", "So ref{0} is $x_{{{0}}} + y$ or $5 "),
+    "displayed formulas": ("", "So ref{0}:\n$$\na\n=\nb\n- {0}\n$$\n"),
+    "formulas in a list": ("", "- An ref{0}\n  \\[\n  x^{{{0}}}\n  \\]\n"),
     "paragraphs": ("", "Some ref{} here.\n\n"),
 }
 
@@ -97,7 +100,7 @@ def test_finishing_swaps_only_the_blocks_that_differ():
 
 def test_a_late_underline_turns_a_long_paragraph_into_a_heading_at_once():
     _, client = follow(frames("A line of words\n" * 30 + "==="))
-    assert [block.tag for block in client.children()] == ["h1"]
+    assert [block.tag for block in client.children()] == ["h3"]
 
 
 def test_redrawing_is_rationed(monkeypatch):
