@@ -1,4 +1,4 @@
-"""The forms for how a model writes, and for an assistant."""
+"""The form for how a model writes, which assistants and chats share."""
 
 from typing import Any
 
