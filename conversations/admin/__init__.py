@@ -1,1 +1,1 @@
-from conversations.admin import api_keys, chat_models, chats, eval_cases  # noqa: F401
+from conversations.admin import api_keys, chat_models, chats, eval_cases, model_servers  # noqa: F401
