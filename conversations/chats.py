@@ -34,7 +34,18 @@ def read_messages(
     found = Message.objects.filter(conversation=chat_id, depth__gte=start, is_on_path=True)
     if before is not None:
         found = found.filter(depth__lt=before)
-    messages = list(found.select_related("turn").order_by("-depth")[:limit])[::-1]
+    return _with_content(list(found.select_related("turn").order_by("-depth")[:limit])[::-1])
+
+
+def read_up_to(last: Message, *, limit: int) -> list[StoredMessage]:
+    """The same for a few messages of any branch."""
+    messages = [last]
+    while len(messages) < limit and (parent := messages[0].parent):
+        messages.insert(0, parent)
+    return _with_content(messages)
+
+
+def _with_content(messages: list[Message]) -> list[StoredMessage]:
     parts = read_parts([m.pk for m in messages if m.role == Message.Role.ASSISTANT])
     files = _read_attachments([m.pk for m in messages if m.role == Message.Role.USER])
     return [StoredMessage(m, parts[m.pk], getattr(m, "turn", None), files[m.pk]) for m in messages]

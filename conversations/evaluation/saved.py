@@ -17,9 +17,7 @@ MAX_RESULT_CHARACTERS = 8000
 
 def save(turn: Turn) -> EvalCase:
     """Expect what the turn did first. The admin corrects that where the turn went wrong."""
-    stored = chats.read_messages(
-        turn.conversation_id, limit=MAX_MESSAGES, before=turn.reply.depth + 1
-    )
+    stored = chats.read_up_to(turn.reply, limit=MAX_MESSAGES)
     *history, current = exchanges_of(stored)
     helpers = {n for n, source in registry.current().sources.items() if source == registry.HELPER}
     rounds = (

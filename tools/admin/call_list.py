@@ -7,6 +7,8 @@ from django.contrib.admin.views.main import PAGE_VAR, ChangeList
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from tools.admin import hooks
+
 MOST_COUNTED = 1000
 LAST_PAGE = 1_000_000
 
@@ -30,6 +32,9 @@ class CallList(ChangeList):
             raise IncorrectLookupParameters
         calls = self.root_queryset.in_bulk(ids[: self.list_per_page])
         self.result_list = [calls[pk] for pk in ids if pk in calls]
+        ratings = hooks.ratings_of(self.result_list)
+        for call in self.result_list:
+            call.rating = ratings.get(call.turn_id)
         self.first, self.last = skipped + 1, skipped + len(self.result_list)
         has_more = len(ids) > self.list_per_page
         self.previous_page = skipped and self.get_query_string({PAGE_VAR: self.page_num - 1})

@@ -47,7 +47,10 @@ LOOKUPS = {
 class CallLogAdmin(ReadOnlyAdmin[ToolCall]):
     list_title = "Call log"
     detail_template = "admin/tools/toolcall/detail.html"
-    list_display = ["time", "tool_name", "outcome", "username", "preview", "duration", "model"]
+    list_display = [
+        *("time", "tool_name", "outcome", "username"),
+        *("preview", "duration", "model", "user_rating"),
+    ]
     list_filter = [
         *(call_filters.UserFilter, call_filters.ToolFilter, call_filters.ModelFilter),
         *(call_filters.DateFilter, call_filters.TroubleFilter, call_filters.StatusFilter),
@@ -122,6 +125,10 @@ class CallLogAdmin(ReadOnlyAdmin[ToolCall]):
     def duration(self, call: ToolCall) -> str | None:
         return None if call.duration_ms is None else duration_text(call.duration_ms)
 
+    @admin.display(description="Rating", empty_value="")
+    def user_rating(self, call: Any) -> Any:
+        return call.rating
+
     # One call
 
     def detail(self, request: HttpRequest, record: ToolCall) -> dict[str, Any]:
@@ -138,6 +145,7 @@ class CallLogAdmin(ReadOnlyAdmin[ToolCall]):
             "call": record,
             "outcome": outcome(request, record, names),
             "links": links,
+            "rating": hooks.ratings_of([record]).get(record.turn_id),
             "neighbours": lines(calls.filter(turn_id=record.turn_id)) if record.turn_id else [],
             "replays": lines(calls.filter(replay_of=record.pk)),
             "compared": original and [outcome(request, call) for call in (original, record)],

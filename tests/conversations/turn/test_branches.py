@@ -50,7 +50,7 @@ async def test_a_reply_is_regenerated_once_however_often_it_is_asked_for(chat, o
 @pytest.mark.parametrize("approval", ["default", "never"])
 @pytest.mark.parametrize("how", ["regenerate", "edit"])
 async def test_a_branch_repeats_no_action_without_a_new_approval(chat, ollama, runs, approval, how):
-    await CatalogTool.objects.filter(name="pay").aupdate(approval=approval, revision=uuid.uuid4())
+    await CatalogTool.objects.filter(name="pay").aupdate(approval=approval)
     ollama.reply(call("pay", amount=5))
     ollama.reply("Paid")
     first = await chat.say()

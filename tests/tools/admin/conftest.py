@@ -70,8 +70,8 @@ def make_chat(ada, log_call):
         for n in range(exchanges):
             asked = chat.messages.create(parent=last, depth=2 * n, role="user", text=f"<b>Q{n}?")
             last = chat.messages.create(parent=asked, depth=2 * n + 1, role="assistant")
-            chat.turns.create(reply=last, status="done")
-            call = log_call(user=ada, chat_id=chat.pk)
+            turn = chat.turns.create(reply=last, status="done")
+            call = log_call(user=ada, chat_id=chat.pk, turn_id=turn.pk)
             last.parts.create(position=0, round=0, kind="call", call=call)
             last.parts.create(position=1, round=1, kind="text", text=f"A{n}.")
         return chat, call

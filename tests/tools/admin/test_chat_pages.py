@@ -48,3 +48,12 @@ def test_more_chats_and_messages_take_no_more_queries(make_chat, queries):
         return len(queries(CHATS)), len(queries(f"{CHATS}{chat.pk}/change/"))
 
     assert counts(make_chat()[0]) == counts(make_chat(10)[0])
+
+
+def test_a_rating_shows_beside_the_calls_of_its_reply(staff, make_chat, text):
+    chat, call = make_chat()
+    reviewer = staff("view_toolcall")
+    assert "Bad" not in text(reviewer.get(LOG))
+    chat.turns.filter(pk=call.turn_id).update(rating=-1)
+    assert "Bad" in text(reviewer.get(LOG))
+    assert "Rating of the reply Bad" in text(reviewer.get(f"{LOG}{call.pk}/change/"))
