@@ -8,6 +8,8 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "chatsite.settings")
 pages = get_asgi_application()
 
-from chatsite.sockets import sockets  # noqa: E402 - Consumers import models, so Django goes first.
+# These import models, so Django goes first.
+from chatsite.sockets import sockets  # noqa: E402
+from conversations.api.application import in_front_of  # noqa: E402
 
-application = ProtocolTypeRouter({"http": pages, "websocket": sockets})
+application = ProtocolTypeRouter({"http": in_front_of(pages), "websocket": sockets})

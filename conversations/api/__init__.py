@@ -1,0 +1,1 @@
+"""Callboard as a server of OpenAI's Chat Completions protocol."""

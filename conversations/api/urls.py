@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from conversations.api import pages
+
+urlpatterns = [
+    path("api-keys/", pages.list_and_create, name="api-keys"),
+    path("api-keys/<uuid:key_id>/", pages.change, name="change-api-key"),
+    path("api-keys/<uuid:key_id>/revoke/", pages.revoke, name="revoke-api-key"),
+]

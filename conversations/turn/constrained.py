@@ -11,16 +11,20 @@ and "arguments".
 {tools}
 If no function fits, or I have not given a value that it needs, write {{"name": "none"}}."""
 
+DEMAND = """Write a function call for my last message, as JSON with "name" and "arguments".
+{tools}"""
 
-def instruction(offers: Sequence[Offer]) -> str:
+
+def instruction(offers: Sequence[Offer], *, may_decline: bool = True) -> str:
     # The server enforces the schema but does not show it to the model.
-    return INSTRUCTION.format(tools="\n".join(offer.text for offer in offers))
+    wording = INSTRUCTION if may_decline else DEMAND
+    return wording.format(tools="\n".join(offer.text for offer in offers))
 
 
-def schema(offers: Sequence[Offer]) -> Schema:
+def schema(offers: Sequence[Offer], *, may_decline: bool = True) -> Schema:
     choices = [{"name": {"const": offer.name}, "arguments": offer.parameters} for offer in offers]
-    # Without a way out, a model that lacks a value would have to make one up.
-    choices.append({"name": {"const": NO_CALL}})
+    if may_decline:  # Without a way out, a model that lacks a value would have to make one up.
+        choices.append({"name": {"const": NO_CALL}})
     return {"anyOf": [{"type": "object", "properties": c, "required": list(c)} for c in choices]}
 
 

@@ -25,6 +25,10 @@ from tools.executor import Cleared
 from tools.models import ToolCall
 
 
+class NoAnswer(ModelFault):
+    pass
+
+
 class TurnLoop:
     def __init__(
         self, transcript: Transcript, model: ChatModel, backend: Backend, store: Store, reply: Reply
@@ -57,11 +61,14 @@ class TurnLoop:
                 await self._run_calls(calls, await self.store.record(calls, offered))
             if self.asker.refusal or not calls:
                 if not reply.round_parts(Part.Kind.TEXT):
-                    raise ModelFault("The model gave no answer.")
+                    raise NoAnswer("The model gave no answer.")
                 return Status.DONE
 
+    def _rounds(self) -> limits.Rounds:
+        return [r.calls for r in prompt.rounds(self.transcript.exchanges[-1]) if r.calls]
+
     async def _play_round(self) -> None:
-        rounds = [r.calls for r in prompt.rounds(self.transcript.exchanges[-1]) if r.calls]
+        rounds = self._rounds()
         worked = time.monotonic() - self.asker.since - self.asker.seconds_queued
         if reason := limits.reached(rounds, worked):
             return await self._answer_without_tools(reason)

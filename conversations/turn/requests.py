@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from conversations.backends.protocol import (
     ContextOverflow,
+    End,
     ModelFault,
     ModelRequest,
     PromptMessage,
@@ -18,7 +19,7 @@ from conversations.turn.asking import Asker
 from conversations.turn.choosing.chooser import Chooser
 from conversations.turn.helpers import READ_RESULT
 from conversations.turn.probe import Watcher
-from conversations.turn.transcript import Transcript
+from conversations.turn.transcript import Exchange, Transcript
 from tools.definition import Arguments, Offer, Schema
 
 # The share of the context to fill, on each try after the server says that a prompt is too long.
@@ -39,17 +40,19 @@ class Requester:
         offers: Sequence[Offer],
         *,
         must_call: bool = False,
+        may_decline: bool = True,
         careful: bool = False,
         probe: Watcher | None = None,
         closing: str = "",
-    ) -> None:
+    ) -> End:
         """Add the model's next words or calls to the reply."""
         known_tools = [entry.row.name for entry in self.chooser.shelf.tools]
         while True:
             fitted = self._fit(tokens.of_offers(offers))
             if must_call:
-                instruction = constrained.instruction(offers)
-                request = self._constrained(fitted, instruction, constrained.schema(offers))
+                instruction = constrained.instruction(offers, may_decline=may_decline)
+                schema = constrained.schema(offers, may_decline=may_decline)
+                request = self._constrained(fitted, instruction, schema)
             else:
                 request = replace(self._free(fitted, bool(offers), closing), is_careful=careful)
             try:
@@ -67,6 +70,7 @@ class Requester:
         for notice in fitted.notices:
             self.reply.tell_user(notice)
         self.reply.is_cut_off = end.cut_off and bool(self.reply.round_parts(Part.Kind.TEXT))
+        return end
 
     async def ask_for_object(self, instruction: str, schema: Schema) -> Arguments:
         """A side question that adds nothing to the reply. Empty if the model can't answer it."""
@@ -85,8 +89,11 @@ class Requester:
         # Calls that are only requested have no result yet.
         unsettled = [*self.asker.stale, *self.reply.round_parts(Part.Kind.CALL)]
         settled = replace(current, parts=[p for p in current.parts if p not in unsettled])
+        return self._within_context([*history, settled], reserved)
+
+    def _within_context(self, exchanges: list[Exchange], reserved: int) -> budget.Fitted:
         return budget.fit(
-            replace(self.transcript, exchanges=[*history, settled]),
+            replace(self.transcript, exchanges=exchanges),
             self.model,
             reserved,
             squeeze=self.squeezes[0],
