@@ -1,3 +1,16 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from conversations.transfer import downloads, leaving, sharing, your_data
+
+urlpatterns = [
+    path("your-data/", your_data.page, name="your-data"),
+    path("your-data/import/", your_data.progress, name="import-progress"),
+    path("your-data/import/end/", your_data.end_import, name="end-import"),
+    path("your-data/import/left-out/", your_data.omissions, name="import-omissions"),
+    path("your-data/archive/", downloads.export_everything, name="export-everything"),
+    path("your-data/delete-account/", leaving.delete_account, name="delete-account"),
+    path("chats/<uuid:chat_id>/export/<str:kind>/", downloads.export_chat, name="export-chat"),
+    path("chats/<uuid:chat_id>/share/", sharing.share, name="share-chat"),
+    path("snapshots/<uuid:snapshot_id>/", sharing.read, name="snapshot"),
+    path("snapshots/<uuid:snapshot_id>/revoke/", sharing.revoke, name="revoke-snapshot"),
+]

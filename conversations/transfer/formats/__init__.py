@@ -1,0 +1,1 @@
+"""What each program's export means, in terms of `transfer.records`."""
