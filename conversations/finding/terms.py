@@ -29,11 +29,6 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _VARIANT.sub(lambda found: _PLAIN[found[0]], bare))
 
 
-def tokens(folded: str) -> Iterator[re.Match[str]]:
-    """Each is a `word`, an emoji or other sign, or a `run` of a script that matches anywhere."""
-    return _token_pattern().finditer(folded)
-
-
 def terms_of(folded: str) -> set[str]:
     """A run gives a window at each character, so any piece of it starts some term."""
     terms: set[str] = set()
@@ -54,7 +49,8 @@ class Query:
     """What a user typed. A text matches if it has every word, or a word that starts with it."""
 
     def __init__(self, text: str) -> None:
-        self._tokens = {token[0]: token.lastgroup for token in tokens(fold(text))}
+        tokens = _token_pattern().finditer(fold(text))
+        self._tokens = {token[0]: token.lastgroup for token in tokens}
 
     @property
     def prefixes(self) -> set[str]:
@@ -70,6 +66,10 @@ class Query:
 
     def matches(self, folded: str) -> bool:
         return all(any(_spans(folded, *token)) for token in self._tokens.items())
+
+    def first_match(self, folded: str) -> int:
+        """Where a matching text has the longest word, which is likely the most telling."""
+        return next(_spans(folded, *max(self._tokens.items(), key=lambda token: len(token[0]))))[0]
 
     def spans(self, folded: str) -> list[tuple[int, int]]:
         return sorted(span for token in self._tokens.items() for span in _spans(folded, *token))
@@ -92,6 +92,7 @@ def _letter_pattern() -> re.Pattern[str]:
 
 @cache
 def _token_pattern() -> re.Pattern[str]:
+    """A `run` of a script that matches anywhere, a `word`, or an emoji or other `sign`."""
     punctuation = _in_category("P", range(0x600, 0x3100))
     signs = _in_category("Sc", range(0xA2, 0x20D0)) + "\u2600-\u27bf\U0001f300-\U0001faff"
     return re.compile(

@@ -1,43 +1,65 @@
-"""The list of a user's chats, and renaming and deleting them."""
+"""The lists of a user's chats, and what a row's menu does to its chat."""
 
 import contextlib
-from datetime import datetime
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from django import forms
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models.functions import Lower
 from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_safe
-from django_htmx.http import reswap, retarget, trigger_client_event
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import trigger_client_event
 
 from conversations.chats import chats_of
+from conversations.finding import lists
+from conversations.finding.index import index_titles
+from conversations.models import Folder, Preferences
 from conversations.turn import service
 from conversations.web.entry import Request, signed_in
 
-PAGE_SIZE = 30
+
+class LineField(forms.CharField):
+    def to_python(self, value: object) -> str:
+        return " ".join((super().to_python(value) or "").split())
 
 
 class PlaceForm(forms.Form):
-    """The last row that the browser has. An offset would cost more with every page."""
+    """A list, and the last row that the browser has. An offset would cost more with every page."""
 
-    time = forms.DateTimeField()
-    id = forms.UUIDField()
+    list = forms.CharField()
+    time = forms.DateTimeField(required=False)
+    id = forms.UUIDField(required=False)
+
+    def clean_list(self) -> str | UUID | None:
+        name: str = self.cleaned_data["list"]
+        return name if name in lists.NAMED_LISTS else forms.UUIDField().to_python(name)
 
 
 class TitleForm(forms.Form):
-    title = forms.CharField(max_length=200)
+    title = LineField(max_length=200)
 
 
-def rows(user: User, after: tuple[datetime, UUID] | None = None) -> dict[str, object]:
-    found = chats_of(user).order_by("-updated_at", "-pk")
-    if after:
-        time, last_id = after
-        found = found.filter(updated_at__lte=time).exclude(updated_at=time, pk__gte=last_id)
-    page = list(found[: PAGE_SIZE + 1])
-    return {"rows": page[:PAGE_SIZE], "last_row": page[-2] if len(page) > PAGE_SIZE else None}
+def rows(user: User) -> dict[str, object]:
+    """What the sidebar first shows. Folders and the archive are read when they are opened."""
+    return {
+        "pinned_chats": lists.page(user, "pinned"),
+        "dated_chats": lists.page(user, "chats"),
+        "folders": Folder.objects.filter(user=user.pk).order_by(Lower("name")),
+        "chosen_time_zone": Preferences.of(user).time_zone,
+    }
+
+
+def change(user: User, chat_id: UUID, **fields: object) -> HttpResponse:
+    """Change a chat, and have the page put its row where it now belongs."""
+    chats_of(user).filter(pk=chat_id).update(**fields)
+    chat = get_object_or_404(chats_of(user), pk=chat_id)
+    html = render_to_string("chat/chat_row.html", {"row": chat})
+    response = trigger_client_event(HttpResponse(status=204), "close-dialog")
+    return trigger_client_event(response, "chat-changed", {"html": html})
 
 
 @require_safe
@@ -47,7 +69,27 @@ def older_chats(request: Request) -> HttpResponse:
     if not form.is_valid():
         return HttpResponseBadRequest(form.errors.as_text(), content_type="text/plain")
     after = form.cleaned_data["time"], form.cleaned_data["id"]
-    return render(request, "chat/chat_rows.html", rows(request.user, after))
+    page = lists.page(request.user, form.cleaned_data["list"], after if all(after) else None)
+    return render(request, "chat/chat_rows.html", {"list_page": page})
+
+
+@require_safe
+@signed_in
+def menu(request: Request, chat_id: UUID) -> HttpResponse:
+    chat = get_object_or_404(chats_of(request.user), pk=chat_id)
+    return render(request, "finding/chat_menu.html", {"chat": chat})
+
+
+@require_POST
+@signed_in
+def pin(request: Request, chat_id: UUID) -> HttpResponse:
+    return change(request.user, chat_id, is_pinned="undo" not in request.GET)
+
+
+@require_POST
+@signed_in
+def archive(request: Request, chat_id: UUID) -> HttpResponse:
+    return change(request.user, chat_id, is_archived="undo" not in request.GET)
 
 
 @signed_in
@@ -56,11 +98,9 @@ def rename(request: Request, chat_id: UUID) -> HttpResponse:
     form = TitleForm(request.POST if request.method == "POST" else None, initial=vars(chat))
     if not form.is_valid():
         return render(request, "chat/rename.html", {"chat": chat, "form": form})
-    chat.title = " ".join(form.cleaned_data["title"].split())
-    chats_of(request.user).filter(pk=chat_id).update(title=chat.title)
-    response = render(request, "chat/chat_row.html", {"row": chat})
-    reswap(retarget(response, f"#row-{chat_id}"), "outerHTML")
-    return trigger_client_event(response, "close-dialog")
+    response = change(request.user, chat_id, title=form.cleaned_data["title"])
+    index_titles([chat_id])
+    return response
 
 
 @signed_in
@@ -73,5 +113,5 @@ def delete(request: Request, chat_id: UUID) -> HttpResponse:
     with contextlib.suppress(service.Refused):
         async_to_sync(service.delete)(request.user, chat_id)
     # Not a swap: the chat's socket may already have taken the row away.
-    response = trigger_client_event(HttpResponse(status=204), "chat-deleted", {"id": chat_id})
-    return trigger_client_event(response, "close-dialog")
+    response = trigger_client_event(HttpResponse(status=204), "close-dialog")
+    return trigger_client_event(response, "chat-deleted", {"id": chat_id})
