@@ -4,6 +4,7 @@ import hashlib
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 from pydantic import ValidationError
 
@@ -40,9 +41,11 @@ async def _ollama_state() -> str:
 def _overview(state: str) -> dict[str, Any]:
     recent = timezone.now() - SUCCESS_SHOWN_FOR
     shown = [job for job in jobs.current() if job.status != Status.DONE or job.heartbeat > recent]
-    models = list(ChatModel.objects.filter(installed=True).order_by("-is_default", "name"))
+    # A service can list hundreds of models that nobody chose.
+    at_hand = ChatModel.objects.filter(Q(enabled=True) | Q(on_ollama_host=True), installed=True)
+    models = list(at_hand.order_by("-is_default", "name"))
     under_way = {full_name(job.subject) for job in shown if job.is_live}
-    had = under_way | {model.name for model in models}
+    had = under_way | {model.name for model in models if model.on_ollama_host}
     layout = [
         state,
         [(job.pk, job.status, job.stop_requested) for job in shown],

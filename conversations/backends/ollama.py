@@ -99,7 +99,7 @@ class Ollama(ollama.AsyncClient, ServerClient):
             listed = (await self.list()).models
         return Listing({entry.model: entry.digest or "" for entry in listed if entry.model})
 
-    async def describe(self, name: str, listing: Listing) -> Description:
+    async def describe(self, name: str, listed: Listing) -> Description:
         with self.plain_errors(name):
             shown = await self.show(name)
         if (capabilities := shown.capabilities) is None:

@@ -47,7 +47,7 @@ class Command(BaseCommand):
         try:
             await self.get_ollama()
             await refresh_models()
-            installed = ChatModel.objects.filter(installed=True)
+            installed = ChatModel.objects.filter(installed=True, on_ollama_host=True)
             model = await in_database(installed.filter(name__iexact=name).first)
             # A model from Ollama's library can have an owner in its name too.
             model = model or await in_database(installed.filter(name=full_name(wanted)).first)
