@@ -31,8 +31,8 @@ class Leftovers:
     def of(cls, message: str, calls: Sequence[Arguments]) -> "Leftovers":
         message = message if len(message) <= MAX_MESSAGE_CHARACTERS else ""
         used = json.dumps([list(_leaves(call)) for call in calls], ensure_ascii=False)
-        carried = {round(n * scale, 6) for n in _numbers(used) for scale in (1, 100, 1e-3, 1e-6)}
-        return cls(message.casefold(), used.casefold(), _numbers(message) - carried)
+        carried = {round(n * scale, 6) for n in numbers_in(used) for scale in (1, 100, 1e-3, 1e-6)}
+        return cls(message.casefold(), used.casefold(), numbers_in(message) - carried)
 
     def parameters(self, offer: Offer, arguments: Arguments) -> list[str]:
         """The optional parameters, left out of the call, that these could be for."""
@@ -66,7 +66,7 @@ class Leftovers:
     def _is_said(self, value: Any) -> bool:
         if isinstance(value, str):
             return bool(stems := words.stems(value)) and stems <= words.stems(self.message)
-        return type(value) in (int, float) and value in _numbers(self.message)
+        return type(value) in (int, float) and value in numbers_in(self.message)
 
     def _is_spare(self, value: Any) -> bool:
         if isinstance(value, str):
@@ -82,7 +82,7 @@ def schema(offer: Offer, arguments: Arguments, missing: Sequence[str]) -> Schema
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _numbers(text: str) -> set[float]:
+def numbers_in(text: str) -> set[float]:
     return {float(number.replace(",", "")) for number in NUMBER.findall(text)}
 
 

@@ -30,6 +30,8 @@ class NoCallMeant(Exception):
     invented_tool: str = ""
     doubted_tool: str = ""
     is_prose: bool = False
+    unknown: Sequence[str] = ()
+    """Parameters of the doubted tool for which the model had only a guess."""
 
 
 class Watcher:
@@ -66,10 +68,12 @@ class Probe(Watcher):
         self.points = evidence(question, offers)
         self.expected = expected
         self.opening = ""
+        self.tokens: list[Token] = []
         self.probability = 1.0
         self.is_satisfied = False
 
     def see_token(self, token: Token) -> None:
+        self.tokens.append(token)
         if self.is_satisfied or len(self.opening) > MAX_OPENING_CHARACTERS:
             return
         self.opening += token.text

@@ -8,9 +8,10 @@ from functools import partial
 from uuid import UUID
 
 from django.db import DatabaseError
+from django.utils.translation import gettext as _
 
-from conversations.backends import ollama
 from conversations.backends.protocol import BackendError, ServerDown
+from conversations.backends.routing import backend_for
 from conversations.models.lease import HEARTBEAT_SECONDS, Status
 from conversations.provisioning import ollama_process
 from conversations.turn import events, hub
@@ -35,9 +36,8 @@ class ActiveTurn:
         self.reply = Reply(claim.turn.reply_id, parts, partial(hub.publish, self.chat_id))
         self.transcript = claim.transcript
         self._store = ChatStore(claim, self.reply)
-        self._loop = TurnLoop(
-            claim.transcript, claim.model, ollama.client(), self._store, self.reply
-        )
+        backend = backend_for(claim.model, self.chat_id)
+        self._loop = TurnLoop(claim.transcript, claim.model, backend, self._store, self.reply)
         if claim.replaces_partial:
             self._loop.replace_partial_reply()
         self._cancelled_as: Status | None = None
@@ -90,13 +90,13 @@ class ActiveTurn:
             return Status.FAILED, str(error)
         except Exception:
             logger.exception("A turn failed")
-            return Status.FAILED, "Something went wrong on the server. Its log has the details."
+            return Status.FAILED, _("Something went wrong on the server. Its log has the details.")
 
     async def _run_loop(self) -> Status:
         try:
             return await self._loop.run()
         except ServerDown:
-            self.reply.set_activity("Waiting for Ollama…")
+            self.reply.set_activity(_("Waiting for Ollama…"))
             if not await ollama_process.ensure_running():
                 raise
             return await self._loop.run()

@@ -4,20 +4,26 @@ import contextlib
 import json
 
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from conversations.models import Part
 from conversations.turn import overlooked, probe
 from conversations.turn.choosing.chooser import FIND_TOOLS
+from conversations.turn.guesses import Guesses
 from conversations.turn.probe import NoCallMeant, Probe
 from conversations.turn.reply import Reply
 from conversations.turn.requests import Requester
+from conversations.turn.transcript import Transcript
+from tools.definition import Arguments
 from tools.models import ToolCall
 from tools.storable import storable
 
 NO_CALL_NEEDED = "Answer this yourself, without calling a function."
 ANSWER_OR_CALL = "Answer this yourself, unless it needs a function."
 ANSWER_FROM_RESULTS = "Now answer me in words. I asked: {question}"
+ASK_FOR_IT = "Answer this yourself, without calling a function. If you need the {names}, ask me."
 CALL_IF_IT_FITS = "If {tool} answers this, reply with only its <tool_call>."
+MOST_OF_A_RESULT = 20_000
 
 
 def needs_care(requester: Requester) -> bool:
@@ -51,7 +57,13 @@ async def _on_the_message(requester: Requester) -> None:
     if verdict and likely and (is_lost or likely in chooser.picked()):
         current.hint = CALL_IF_IT_FITS.format(tool=likely)
         verdict = await _try_for_call(requester)
-    if verdict:
+    if verdict and verdict.unknown:
+        names = ", ".join(verdict.unknown)
+        notice = _("%(tool)s did not run, because the model could only guess at: %(names)s.")
+        requester.reply.tell_user(notice % {"tool": verdict.doubted_tool, "names": names})
+        current.hint = ASK_FOR_IT.format(names=names.replace("_", " "))
+        await _answer(requester, verdict)
+    elif verdict:
         current.hint = ANSWER_OR_CALL if verdict.is_prose else NO_CALL_NEEDED
         await _answer(requester, verdict)
 
@@ -92,8 +104,44 @@ async def _try_for_call(requester: Requester) -> NoCallMeant | None:
     _drop_echoes(reply)
     # Later calls take their values from results as much as from the message.
     if len(made) <= sum(call.tool_name == FIND_TOOLS for call in reply.calls):
+        if verdict := _drop_guesses(requester, watcher):
+            return verdict
         await _fill_in_overlooked(requester)
     return None
+
+
+def _drop_guesses(requester: Requester, watcher: Probe) -> NoCallMeant | None:
+    """A call goes on without an optional value that was guessed, and not at all with another."""
+    reply, offers = requester.reply, {offer.name: offer for offer in requester.chooser.offers()}
+    today = requester.transcript.exchanges[-1].day
+    guesses = Guesses(watcher.tokens, _all_said(requester.transcript), today)
+    reviews = [
+        (call, guesses.review(offers[call.sent_name], call.parsed_arguments))
+        for call in reply.round_calls()
+        if call.is_open and call.sent_name in offers and isinstance(call.parsed_arguments, dict)
+    ]
+    for call, review in reviews:
+        if review.unknown:
+            reply.retract(reply.round_parts(Part.Kind.CALL))
+            return NoCallMeant(doubted_tool=call.sent_name, unknown=review.unknown)
+    for call, review in reviews:
+        if review.dropped:
+            _mend(call, review.arguments, f"Left out as a guess: {', '.join(review.dropped)}.")
+    return None
+
+
+def _all_said(transcript: Transcript) -> str:
+    """Where a value can have come from, with the message last."""
+    *history, current = transcript.exchanges
+    parts = (part for exchange in history[-2:] for part in exchange.parts)
+    earlier = [part.call.outcome[:MOST_OF_A_RESULT] if part.call else part.text for part in parts]
+    texts = [transcript.instructions, *(each.asked for each in history[-2:]), *earlier]
+    return "\n".join([*texts, current.files, current.question])
+
+
+def _mend(call: ToolCall, arguments: Arguments, note: str) -> None:
+    call.arguments = storable(json.dumps(arguments, ensure_ascii=False))
+    call.repairs = storable(f"{call.repairs}\n{note}".strip())
 
 
 def _as_sent(call: ToolCall) -> str:
@@ -133,8 +181,5 @@ async def _fill_in_overlooked(requester: Requester) -> None:
         }
         # One value offered for two parameters is a guess at one of them.
         if found and len({json.dumps(value) for value in found.values()}) == len(found):
-            call.arguments = storable(json.dumps(arguments | found, ensure_ascii=False))
-            note = (
-                f"Asked again for {', '.join(found)}, which the message gives and the call lacked."
-            )
-            call.repairs = f"{call.repairs}\n{note}".strip()
+            note = "Asked again for {}, which the message gives and the call lacked."
+            _mend(call, arguments | found, note.format(", ".join(found)))

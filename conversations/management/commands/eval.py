@@ -10,8 +10,8 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 
-from conversations.backends import ollama
 from conversations.backends.protocol import BackendError
+from conversations.backends.routing import backend_for
 from conversations.database import in_database
 from conversations.evaluation import bfcl, report, suites
 from conversations.evaluation.cases import EvaluationError
@@ -61,13 +61,14 @@ class Command(BaseCommand):
             )
             if model is None:
                 raise EvaluationError(f"There is no model {options['model'] or 'yet'}.")
+            backend = backend_for(model, None)
             for suite in options["suite"] or suites.SUITES:
                 cases = await in_database(suites.SUITES[suite], options["split"], options["cases"])
                 if not cases:
                     self.stderr.write(f"{suite}: there are no cases.", style_func=str)
                 for loop in options["loop"] or suites.loops_for(suite):
                     scores.append(score := Score(suite, loop))
-                    results = suites.run(cases, suites.LOOPS[loop], model, ollama.client(), cache)
+                    results = suites.run(cases, suites.LOOPS[loop], model, backend, cache)
                     async for result in results:
                         score.results.append(result)
                         self._show_progress(score, len(cases))

@@ -176,3 +176,63 @@ async def test_an_answer_dressed_as_a_result_is_not_shown(chat, ollama):
     ollama.reply("I don't know.")
     await chat.say("What is the answer?")
     assert shown(chat) == "I don't know."
+
+
+def spelt(name, arguments, **chances):
+    """A call, token by token. Only the last item of a list gets its chance."""
+    tokens = [opening(name, 1), written(' "arguments": {')]
+    for key, value in arguments.items():
+        start, last = f'"{key}":', f" {json.dumps(value)}"
+        if isinstance(value, list):
+            start, last = f"{start} {json.dumps(value[:-1])[:-1]},", f" {json.dumps(value[-1])}]"
+        tokens += [written(start), written(last, chances.get(key, 1)), written(", ")]
+    return [*tokens, call(name, **arguments)]
+
+
+ORDER = '''
+@tool(read_only=True)
+def order(items: list[str], count: int, note: str = "", rush: bool = False, tip: float = 0) -> list:
+    """Order food."""
+    return [items, count, note, rush, tip]
+'''
+
+
+@pytest.mark.parametrize(
+    ("sent", "chances", "ran", "note"),
+    [
+        ({"tip": 0.1}, {"tip": 0.9}, [["tea"], 2, "", False, 0.1], ""),
+        ({"tip": 1.5}, {"tip": 0.3}, [["tea"], 2, "", False, 0], "tip = 1.5"),
+        ({"rush": True}, {"rush": 0.4}, [["tea"], 2, "", False, 0], "rush = true"),
+        ({"note": "Enjoy"}, {"note": 0.01, "count": 0.01}, [["tea"], 2, "Enjoy", False, 0], ""),
+        (
+            {"items": ["tea", "cake", "jam"]},
+            {"items": 0.1},
+            [["tea", "cake"], 2, "", False, 0],
+            "jam",
+        ),
+    ],
+)
+async def test_only_a_guess_is_left_out_of_a_call(chat, ollama, drop_in, sent, chances, ran, note):
+    await in_database(drop_in, ORDER)
+    ollama.reply(*spelt("order", {"items": ["tea"], "count": 2} | sent, **chances))
+    ollama.reply("Ordered.")
+    [logged] = (await chat.say("Order tea and cake for 2")).calls
+    assert json.loads(logged.result) == ran
+    assert note in logged.repairs and bool(note) == bool(logged.repairs)
+
+
+async def test_a_call_does_not_run_on_a_guess_at_a_required_value(chat, ollama, runs):
+    ollama.reply(*spelt("pay", {"amount": 100}, amount=0.2))
+    ollama.reply("How much?")
+    reply = await chat.say("Pay the bill")
+    assert (reply.text, reply.calls, runs) == ("How much?", [], [])
+    assert reply.notices == "pay did not run, because the model could only guess at: amount."
+    assert ollama.requests[1]["messages"][-1]["content"].endswith("need the amount, ask me.")
+
+
+async def test_a_value_from_an_earlier_result_is_no_guess(chat, ollama):
+    ollama.reply(opening("add", 1), call("add", a=40, b=2))
+    ollama.reply("Done.")
+    await chat.say("Add 40 and 2")
+    ollama.reply(*spelt("pay", {"amount": 42}, amount=0.2))
+    assert (await chat.say("Pay that")).statuses == ["waiting"]
