@@ -1,6 +1,6 @@
 // The files of a draft: picked, dropped or pasted, then uploaded one by one, in that order.
 
-import { announce, byId, showProblem } from "./page.js";
+import { announce, byId, isTouch, showProblem } from "./page.js";
 
 const csrfHeaders = () => JSON.parse(document.body.getAttribute("hx-headers"));
 const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
@@ -83,6 +83,7 @@ export class Attachments {
   }
 
   #add(files) {
+    if (!isTouch()) this.#form.elements.text.focus();
     this.#problems = [];
     showProblem("");
     for (const file of files) {

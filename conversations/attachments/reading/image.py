@@ -39,7 +39,9 @@ def _drawn(image: Image.Image) -> Image.Image:
     image.draft(None, size)
     if image.mode.startswith("I"):  # Converting 16 bits of grey would clip them to white.
         image = image.point(lambda value: value / 256)
-    small = ImageOps.exif_transpose(image.convert("RGBA").resize(size, reducing_gap=3))
+    if image.has_transparency_data or image.mode not in ("L", "RGB"):
+        image = image.convert("RGBA")
+    small = ImageOps.exif_transpose(image.resize(size, reducing_gap=3)).convert("RGBA")
     # Servers make what is transparent black, which hides black text.
     picture = Image.new("RGB", small.size, "white")
     picture.paste(small, mask=small)

@@ -1,6 +1,8 @@
 """The text of a PDF, page by page."""
 
 import io
+import re
+import unicodedata
 from collections.abc import Iterator
 
 import pypdf
@@ -11,7 +13,8 @@ from conversations.attachments.reading.found import Document, Unreadable, parsin
 
 # A scanner may stamp its name or a number on each page.
 MOST_ON_A_SCAN = 30
-LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+# Ligatures, joined Arabic letters and radicals, which fonts name in place of the characters.
+GLYPH_FORMS = re.compile("[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefe]+")
 
 
 def read(data: bytes) -> Document:
@@ -30,12 +33,14 @@ def _read(reader: pypdf.PdfReader) -> Document:
         raise Unreadable("too many pages")
     pages, scanned, characters = [], 0, 0
     for page in reader.pages:
-        text = "\n".join([page.extract_text(), *_filled_in(page)]).translate(LIGATURES).strip()
+        text = "\n".join([page.extract_text(), *_filled_in(page)]).strip()
+        text = GLYPH_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
         if (characters := characters + len(text)) > limits.CHARACTERS:
             raise Unreadable("too long")
         scanned += len(text) <= MOST_ON_A_SCAN and len(page.images) > 0
         pages.append(text)
-    if pages and not characters:
+    # A glyph that its font gives no character for comes out as NUL.
+    if pages and not any(text.replace("\0", "").strip() for text in pages):
         raise Unreadable("scanned")
     return Document("application/pdf", "page", pages, scanned_pages=scanned)
 

@@ -14,6 +14,8 @@ ENCODINGS = [
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
     *(f"cp{number}" for number in range(1250, 1259)),
 ]
+# The share of its characters that a text may have lost.
+MOST_STRAYS = 0.05
 # A title, blank rows or Excel's "sep=" line can stand above a table's header.
 HEADING_LINES = 4
 HEADING_CHARACTERS = 600
@@ -26,7 +28,8 @@ def read(data: bytes, *, is_table: bool) -> Document:
     # A log full of colour codes looks like no text at all.
     encoding = found["encoding"] or "utf-8"
     text = io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read(limits.CHARACTERS + 1)
-    if "\0" in text or (not found["encoding"] and "\N{REPLACEMENT CHARACTER}" in text):
+    strays = text.count("\0") + text.count("\N{REPLACEMENT CHARACTER}")
+    if strays > len(text) * MOST_STRAYS:
         raise Unreadable("unknown")
     if len(text) > limits.CHARACTERS:
         raise Unreadable("too long")

@@ -66,6 +66,10 @@ def test_text_that_looks_like_something_else_stays_as_written(text):
     assert text_of("a.txt", text.encode()) == text
 
 
+def test_a_stray_nul_does_not_cost_the_whole_text():
+    assert text_of("a.csv", TABLE.encode() + b"\0") == TABLE + "\N{REPLACEMENT CHARACTER}\n"
+
+
 def test_a_pdf_is_read_by_page_and_its_scans_are_counted():
     found = read("a.pdf", pdf("First", SCAN, "Third"))
     assert found["passages"] == [(1, 1, "First\n"), (2, 2, "\n"), (3, 3, "Third\n")]
