@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.peers.api_path import both_paths
 from benchmarks.peers.callboard_driver import Callboard
 from benchmarks.peers.driver import on_scripted_model
 from benchmarks.peers.measure_server import play_alone
@@ -32,3 +33,11 @@ async def test_the_peer_benchmark_plays_a_turn_on_callboard_and_finds_it_stored(
     with closing(sqlite3.connect(driver.database)) as database, database:
         database.execute("UPDATE conversations_part SET text = substr(text, 1, length(text) - 1)")
     assert driver.failed_to_store(script)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The benchmarks need Linux.")
+async def test_the_api_benchmark_reads_a_whole_reply(tmp_path):
+    script = Script(tokens=100, rate=500)
+    async with both_paths(tmp_path) as paths:
+        turn, _cpu = await play_alone(paths["API"], script)
+    assert list(turn.markers_seen) == [int(index) for index in MARKER.findall(script.reply)]

@@ -111,15 +111,20 @@ class Callboard(Driver):
 
     async def seed(self, function: str, *arguments: object) -> None:
         code = f"{SEED}\nimport json, sys\n{function}(*json.load(sys.stdin))"
-        shell = await asyncio.create_subprocess_exec(
-            *(self.program, "shell", "--no-imports", "-c", code),
+        await self.command("shell", "--no-imports", "-c", code, given=json.dumps(arguments))
+
+    async def command(self, *arguments: str, given: str = "") -> str:
+        process = await asyncio.create_subprocess_exec(
+            *(self.program, *arguments),
             cwd=self.server.folder,
             env=self.server.environment(self.settings),
             stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
         )
-        await shell.communicate(json.dumps(arguments).encode())
-        if shell.returncode:
-            raise RuntimeError(f"{function} failed in callboard shell")
+        printed, _ = await process.communicate(given.encode())
+        if process.returncode:
+            raise RuntimeError(f"callboard {arguments[0]} failed")
+        return printed.decode()
 
     async def prepare(self, users: int) -> None:
         names, password = [f"user{user}" for user in range(users)], secrets.token_hex(16)

@@ -72,11 +72,16 @@ async def on_scripted_model(data: Path) -> AsyncIterator[tuple[str, aiohttp.Clie
         yield model.url, http
 
 
+class Traffic(Protocol):
+    wire_bytes: int
+    payload_bytes: int
+
+
 class Chat(Protocol):
     """One signed-in user's empty chat, with its socket open."""
 
     @property
-    def socket(self) -> CountingSocket: ...
+    def socket(self) -> Traffic: ...
 
     def send(self, prompt: str) -> AsyncIterator[str]:
         """Yield the reply's text as it arrives, until the turn ends or ChatFailed."""
