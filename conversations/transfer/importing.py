@@ -4,6 +4,7 @@ import asyncio
 import io
 import threading
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -59,7 +60,7 @@ async def _on_own_thread(
 
     with file:
         progress.begin(_("Waiting for another import to end"))
-        # A lock of the event loop's would tie this module to one loop.
+        # Polled, so that a job which waits holds no thread and can be cancelled.
         while not _one_at_a_time.acquire(blocking=False):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
         thread = asyncio.ensure_future(asyncio.to_thread(run))
@@ -116,15 +117,15 @@ class Import:
         return counts
 
     def _has_chats(self, name: str) -> bool:
-        # ChatGPT's zip also holds the JSON files that the user uploaded, which may be anything.
-        if self.upload.is_zip and name.rpartition("/")[2].startswith(("file-", "file_")):
-            return False
+        tried = 0
         with self.upload.open(name) as file:
-            values = JsonStream(name, file, self._check_in).values()
-            try:
-                return any(_is_chat(v) for _n, v in zip(range(TRIED_VALUES), values, strict=False))
-            finally:
-                values.close()
+            for value in islice(JsonStream(name, file, self._check_in).values(), TRIED_VALUES):
+                if _is_chat(value):
+                    return True
+                tried += 1
+        if tried:
+            self.report.omit(name, _("This file, which has no chats."))
+        return False
 
     def _manifest(self) -> Manifest | None:
         if not self.upload.has(name := records.MANIFEST_FILE):
@@ -133,7 +134,6 @@ class Import:
             values = JsonStream(name, file, self._check_in).values()
             # Asking for a second value reads to the end, where damage shows.
             value, extra = next(values, None), next(values, None)
-            values.close()
         if extra or not isinstance(value, dict) or value.get("format") != records.ARCHIVE_FORMAT:
             raise JobError(_("%(name)s does not describe a Callboard archive.") % {"name": name})
         _check_version(value)

@@ -1,10 +1,10 @@
 """Reading a JSON list, or JSON Lines, of any length, one value at a time."""
 
-import io
+import codecs
 import json
 import re
 import string
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import IO, Any
@@ -23,6 +23,9 @@ CLOSING = frozenset({"end_map", "end_array"})
 _SUSPECT = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w|u0000))", re.IGNORECASE)
 _ESCAPE_CHARACTERS = "\\u" + string.hexdigits
+# The parser's C code fails badly on a number too long for Python.
+_LONG_DIGITS = re.compile(rb"(?<![0-9])([0-9]{599})([0-9])")
+_DIGITS_TO_ZERO = bytes.maketrans(string.digits.encode(), b"0" * 10)
 
 Event = tuple[str, Any]
 
@@ -58,7 +61,7 @@ class JsonStream:
                 break
         return count
 
-    def values(self) -> Generator[object, None, None]:
+    def values(self) -> Iterator[object]:
         events = (event for batch in self._batches() for event in batch)
         for event in events:
             if event[0] != "start_array":
@@ -102,7 +105,7 @@ class JsonStream:
     def _batches(self) -> Iterator[list[Event]]:
         import ijson
 
-        text = io.TextIOWrapper(self.file, json.detect_encoding(self.file.read(4)), newline="")
+        text = codecs.getreader(json.detect_encoding(self.file.read(4)))(self.file)
         self.file.seek(0)
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True)
@@ -115,14 +118,15 @@ class JsonStream:
                 whole = (held + chunk).rstrip(_ESCAPE_CHARACTERS)
                 held = (held + chunk)[len(whole) :]
                 if whole:
-                    parser.send(_without_unstorable(whole).encode())
+                    parser.send(_for_parser(whole))
                 unparsed = 0 if events else unparsed + len(chunk)
                 if unparsed > limits.CHAT_CHARACTERS:
                     raise self._damaged(_("It has a single text that is longer than any chat."))
                 yield events
                 events.clear()
-            parser.send(f"{held}\n".encode())
-            parser.close()
+            if self.characters:
+                parser.send(_for_parser(f"{held} "))
+                parser.close()
             yield events
         except UnicodeError:
             raise JobError(
@@ -135,8 +139,6 @@ class JsonStream:
             cut_off = _("It ends early, as an unfinished download does.")
             cause = cut_off if "EOF" in said else f"({said.splitlines()[0].rstrip('.')})"
             raise self._damaged(cause) from None
-        finally:
-            text.detach()
 
     def _check_depth(self, depth: int) -> None:
         if depth > limits.NESTING:
@@ -149,7 +151,11 @@ class JsonStream:
         )
 
 
-def _without_unstorable(text: str) -> str:
-    if not _SUSPECT.search(text):
-        return text
-    return _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
+def _for_parser(text: str) -> bytes:
+    if _SUSPECT.search(text):
+        text = _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
+    data = text.encode()
+    if b"0" * 600 in data.translate(_DIGITS_TO_ZERO):
+        # In a string an escaped digit means the same. In a number it is an ordinary error.
+        data = _LONG_DIGITS.sub(rb"\1\\u003\2", data)
+    return data

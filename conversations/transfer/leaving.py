@@ -22,6 +22,8 @@ from conversations.turn import service
 from conversations.web.entry import Request, signed_in
 
 BATCH_CHATS = 10
+MOST_TRIES = 5
+TRIES_KEY = "tries_to_delete_account"
 
 
 class ConfirmForm(forms.Form):
@@ -55,6 +57,13 @@ def delete_account(request: Request) -> HttpResponse:
         _erase(user)
         messages.success(request, _("Your account is deleted."))
         return redirect("sign-in")
+    if form.errors:
+        # A browser that was left signed in must not be a way to guess without limit.
+        request.session[TRIES_KEY] = request.session.get(TRIES_KEY, 0) + 1
+        if request.session[TRIES_KEY] >= MOST_TRIES:
+            auth.logout(request)
+            messages.error(request, _("Too many wrong tries. Sign in again."))
+            return redirect("sign-in")
     context = {"form": form, "is_needed": _is_last_admin(user), "days": settings.LOG_RETENTION_DAYS}
     return render(request, "transfer/delete_account.html", context)
 

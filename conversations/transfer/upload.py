@@ -18,6 +18,8 @@ from conversations.transfer.records import CHATS_FILE, MANIFEST_FILE
 # Finder's shadows of each file, which have the same names.
 _MAC_LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
 _CHATGPT_FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
+_CHATGPT_CHATS = re.compile(r"(^|/)conversations[^/]*$")
+_JSON_FILE = re.compile(r"\.(nd)?jsonl?$", re.IGNORECASE)
 _ENCRYPTED = 0x1
 
 
@@ -28,12 +30,12 @@ class Damaged(JobError):
 class _IndexGuard(io.BufferedReader):
     """`zipfile` reads a zip's whole index in one piece, however large it claims to be."""
 
+    is_on = True
+
     def read(self, size: int | None = -1) -> bytes:
         if size and size > limits.ZIP_INDEX_BYTES and self.is_on:
             raise JobError(_("This zip holds more files than an import can take."))
         return super().read(size)
-
-    is_on = True
 
 
 class Upload:
@@ -43,6 +45,7 @@ class Upload:
         self._file.seek(0)
         self._zip: zipfile.ZipFile | None = None
         self._members: dict[str, zipfile.ZipInfo] = {}
+        self._by_id: dict[str, str] = {}
         if self._file.peek(2).startswith(b"PK"):
             self._open_zip()
         self._file.is_on = False
@@ -53,7 +56,9 @@ class Upload:
             return [self.name]
         if MANIFEST_FILE in self._members:
             return [MANIFEST_FILE, CHATS_FILE]
-        return sorted(name for name in self._members if re.search(r"(?i)\.(nd)?jsonl?$", name))
+        found = sorted(filter(_JSON_FILE.search, self._members))
+        # ChatGPT's zip also holds the JSON files that the user uploaded, which may be anything.
+        return list(filter(_CHATGPT_CHATS.search, found)) or found
 
     @property
     def is_zip(self) -> bool:
@@ -64,7 +69,7 @@ class Upload:
 
     def path_of(self, chatgpt_id: str) -> str:
         """ChatGPT starts a file's name with its id."""
-        return self._by_id.get(chatgpt_id, "") if self._zip else ""
+        return self._by_id.get(chatgpt_id, "")
 
     def inner_zips(self) -> list[str]:
         return [name for name in self._members if name.lower().endswith(".zip")]
