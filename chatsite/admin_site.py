@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib import admin
 from django.contrib.admin import AdminSite
 from django.contrib.admin.apps import AdminConfig
 from django.http import HttpRequest
@@ -18,6 +19,8 @@ ORDER = [
     "EvalCase",
     "User",
     "Group",
+    "Invitation",
+    "ResetLink",
 ]
 
 
@@ -47,3 +50,10 @@ class CallboardAdminSite(AdminSite):
 
 class CallboardAdminConfig(AdminConfig):
     default_site = "chatsite.admin_site.CallboardAdminSite"
+
+    def ready(self) -> None:
+        super().ready()
+        # django-allauth's tables stay empty, and a provider added there would break the real one.
+        for model in list(admin.site._registry):
+            if model.__module__.startswith("allauth."):
+                admin.site.unregister(model)

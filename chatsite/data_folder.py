@@ -2,8 +2,10 @@
 
 import os
 import secrets
+import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -20,6 +22,17 @@ def create() -> Path:
     folder = Path(chosen or default).expanduser().resolve()
     with _explaining(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def scratch(folder: Path) -> Path:
+    """A private folder for temporary files, less any that a killed process left long ago."""
+    with _explaining(folder):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    for path in folder.iterdir():
+        with suppress(OSError):  # Another process may be using the folder.
+            if path.stat().st_mtime < time.time() - 24 * 3600:
+                (shutil.rmtree if path.is_dir() else os.remove)(path)
     return folder
 
 

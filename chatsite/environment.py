@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dj_database_url
 import tzlocal
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -38,7 +39,7 @@ def public_url() -> str:
     """CALLBOARD_URL, spelt as a browser spells an origin."""
     if not (value := text("CALLBOARD_URL")):
         return ""
-    url = _web_address(value)
+    url = web_address(value)
     if url is None or url.path.strip("/") or "@" in url.netloc:
         raise ImproperlyConfigured(
             "CALLBOARD_URL must be an address with no path, such as https://chat.example.com."
@@ -53,7 +54,7 @@ def ollama_url() -> str:
     has_scheme = "://" in value
     if not has_scheme:
         value = f"http://{'127.0.0.1' if value[:1] in ('', ':') else ''}{value}"
-    if (url := _web_address(value)) is None:
+    if (url := web_address(value)) is None:
         raise ImproperlyConfigured(
             "OLLAMA_HOST must be an address such as 127.0.0.1:11434 or https://ollama.example.com."
         )
@@ -75,6 +76,15 @@ def time_zone() -> str:
         raise ImproperlyConfigured(
             "This machine's time zone is unclear. Set TZ to a name such as Europe/Paris."
         ) from error
+
+
+def language() -> str:
+    code = text("CALLBOARD_LANGUAGE").lower().replace("_", "-") or "en-us"
+    if dict(global_settings.LANGUAGES).keys().isdisjoint([code, code.partition("-")[0]]):
+        raise ImproperlyConfigured(
+            f"CALLBOARD_LANGUAGE must be a code such as de or pt-br, not {code!r}."
+        )
+    return code
 
 
 def postgres() -> dict[str, Any] | None:
@@ -99,7 +109,7 @@ def bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-def _web_address(value: str) -> SplitResult | None:
+def web_address(value: str) -> SplitResult | None:
     try:
         url = urlsplit(value)
         host, _ = (url.hostname or "").encode("idna"), url.port

@@ -5,6 +5,7 @@ import errno
 import gc
 import ipaddress
 import socket
+import tempfile
 from typing import Any, cast
 
 from daphne.server import Server, twisted_loop  # Before Twisted, whose reactor it chooses.
@@ -13,9 +14,11 @@ from django.core.management import CommandError
 from django.db import connection
 from twisted.internet import defer, reactor
 
+from chatsite import data_folder
 from chatsite.accounts import first_admin
 from chatsite.asgi import application
 from chatsite.environment import bracketed
+from chatsite.request_bodies import LimitedRequest, reading_spooled_bodies
 from conversations import lifecycle
 
 
@@ -26,6 +29,8 @@ def serve(host: str, port: int) -> None:
         # On loopback, a fixed list keeps out web pages that point their own name at this machine.
         # On a network, there is no knowing what people call it.
         settings.ALLOWED_HOSTS += [bracketed(host) if address.is_loopback else "*"]
+    # Large requests pass through temporary files, and /tmp is often memory.
+    tempfile.tempdir = str(data_folder.scratch(settings.DATA_DIR / "tmp"))
     server = CallboardServer(address, port, first_admin.link_path())
     connection.close()
     # What is loaded by now stays, so collections need not pause a stream to look through it.
@@ -62,7 +67,7 @@ class CallboardServer(Server):  # type: ignore[misc]
         kind = "tcp6" if address.version == 6 else "tcp"
         interface = str(address).replace(":", r"\:")
         super().__init__(
-            application,
+            reading_spooled_bodies(application),
             endpoints=[f"{kind}:port={port}:interface={interface}"],
             websocket_timeout=-1,
             ready_callable=self.begin,
@@ -71,6 +76,21 @@ class CallboardServer(Server):  # type: ignore[misc]
         self.port = port
         self.first_admin_path = first_admin_path
         self.failure: Exception | None = None
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        scope["spooled_body"] = getattr(protocol, "spooled_body", None)
+        return super().create_application(protocol, scope)
+
+    def limit_requests(self) -> None:
+        """Daphne has no setting for the class of its requests."""
+        build = self.http_factory.buildProtocol
+
+        def build_limited(address: Any) -> Any:
+            protocol = build(address)
+            protocol.requestFactory = LimitedRequest
+            return protocol
+
+        self.http_factory.buildProtocol = build_limited
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         """Make a streamed response wait for its reader. Daphne would hold all of it in memory."""
@@ -100,6 +120,7 @@ class CallboardServer(Server):  # type: ignore[misc]
         self.stop()
 
     def begin(self) -> None:
+        self.limit_requests()
         self.starting = twisted_loop.create_task(self.start_up())
         cast(Any, reactor).addSystemEventTrigger(
             "before",

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 
 from chatsite import data_folder, environment
+from chatsite.oidc import config as oidc_config
 
 django_stubs_ext.monkeypatch()
 
@@ -20,6 +21,7 @@ QUEUE_LIMIT = environment.whole_number("CALLBOARD_QUEUE_LIMIT", 100, least=1, mo
 LOG_RETENTION_DAYS = environment.whole_number(
     "CALLBOARD_LOG_RETENTION_DAYS", 90, least=1, most=36_500
 )
+OIDC = oidc_config.read()
 DATA_DIR = data_folder.create()
 
 DEBUG = False
@@ -39,6 +41,8 @@ if PUBLIC_URL:
 IS_HTTPS = PUBLIC_URL.startswith("https:")
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = IS_HTTPS
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if IS_HTTPS else None
+# Callboard speaks no TLS itself, so an https address means that there is a proxy.
+PROXY_COUNT = environment.whole_number("CALLBOARD_PROXY_COUNT", int(IS_HTTPS), least=0, most=10)
 # On plain HTTP, browsers ignore this header and log an error about it.
 SECURE_CROSS_ORIGIN_OPENER_POLICY = "same-origin" if IS_HTTPS else None
 
@@ -72,6 +76,16 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
+if OIDC:
+    INSTALLED_APPS += [
+        "allauth",
+        "allauth.account",
+        "allauth.socialaccount",
+        "allauth.socialaccount.providers.openid_connect",
+    ]
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+    SOCIALACCOUNT_ADAPTER = "chatsite.oidc.protocol.Outcomes"
+    SOCIALACCOUNT_PROVIDERS = OIDC.for_allauth()
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -130,6 +144,10 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ["UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword"]
 ]
 TIME_ZONE = environment.time_zone()
+# One language for the server. Going by the browser would translate Django's own strings alone, and
+# label an English page as Arabic, wherever Callboard has no translation.
+LANGUAGE_CODE = environment.language()
+LOCALE_PATHS = [DATA_DIR / "locale"]
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]

@@ -88,7 +88,7 @@ def test_signing_in_leads_only_to_callboards_own_pages(client, ada, wanted, reac
     fields = {"username": "ada", "password": "ada's password", "next": wanted}
     response = client.post("/sign-in/", fields)
     assert response.url == reached
-    assert set(response.cookies) == {"callboard_session", "callboard_csrf"}
+    assert set(response.cookies) == {"callboard_session", "callboard_csrf", "callboard_device"}
 
 
 def test_a_wrong_password_says_so_and_keeps_the_name(client, ada):
