@@ -106,6 +106,7 @@ class Feed:
                 follows = self._turn is None and self._screen.leads_to(event.turn, event.question)
                 self._must_read |= not follows
                 self._turn, self._trusted_until = runner.active[self._chat_id], 0
+                self._chat = event.turn.conversation
             case events.StoredChange():
                 self._turn, self._must_read = runner.active.get(self._chat_id), True
         self._wake_at(self._loop.time() + SETTLE_SECONDS)

@@ -43,7 +43,7 @@ def chat(request: Request, chat_id: UUID) -> HttpResponse:
         found.messages.filter(pk=_id_in(request, "at")).first() if "at" in request.GET else None
     )
     # The page asks for another branch over its socket, so that a GET changes nothing.
-    around = max(target.depth - 2, 0) if target and target.is_on_path else None
+    around = max(target.depth - target.depth % 2 - 2, 0) if target and target.is_on_path else None
     page = thread.with_gaps(thread.read_end(found.pk, around=around))
     return _page(request, found, {"page": list(page), "target": target})
 

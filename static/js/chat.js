@@ -87,7 +87,7 @@ export function openChat(element) {
     if (message) {
       message.classList.add("found");
       // Or a reload would come back to this branch.
-      history.replaceState({ htmx: true }, "", element.dataset.url);
+      history.replaceState(null, "", element.dataset.url);
       return scroller.holdAt(message);
     }
     if (await act({ type: "show", message: id })) htmx.ajax("GET", location.href, { target: element, swap: "outerHTML" });
@@ -108,7 +108,7 @@ export function openChat(element) {
   function showAsSaved(link) {
     if (!isEmpty()) return;
     composer.moveDraft(() => element.classList.remove("empty"));
-    history.replaceState({ htmx: true }, "", link.href);
+    history.replaceState(null, "", link.href);
   }
 
   element.addEventListener("click", ({ target }) => {
