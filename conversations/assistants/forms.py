@@ -50,6 +50,7 @@ class OptionsForm(forms.Form):
     thinking = forms.NullBooleanField(
         label=_("Thinking"),
         help_text=_("For models that can think first."),
+        required=False,
         widget=forms.Select(choices=[(None, _("Default")), (True, _("On")), (False, _("Off"))]),
     )
 
