@@ -16,12 +16,6 @@ def store(server, chat, chats):
     chat.page.reload()
 
 
-def choose(chat, name, item):
-    chat.button(f"More for {name}").focus()
-    chat.page.keyboard.press("Enter")
-    chat.page.get_by_role("menuitem", name=item, exact=True).click()
-
-
 def titles(chat, selector):
     return chat.page.locator(f"{selector} a")
 
@@ -89,12 +83,12 @@ def test_pinning_and_archiving_by_keyboard_put_a_chat_back_in_its_place(chat, se
     expect(titles(chat, "#pinned")).to_have_text(["2"])
     expect(chat.button("More for 2")).to_be_focused()
     expect(chat.page.locator("#chats h2")).to_have_count(2)
-    choose(chat, "2", "Unpin")
+    chat.choose("2", "Unpin")
     expect(chat.rows).to_have_text(["3", "2", "1"])
-    choose(chat, "2", "Archive")
+    chat.choose("2", "Archive")
     expect(chat.rows).to_have_text(["3", "1"])
     chat.page.get_by_text("Archived").click()
-    choose(chat, "2", "Unarchive")
+    chat.choose("2", "Unarchive")
     expect(chat.rows).to_have_text(["3", "2", "1"])
     expect(chat.page.locator("#chats h2")).to_have_text([f"January 202{n}" for n in (3, 2, 1)])
 
@@ -104,7 +98,7 @@ def test_a_chat_stays_in_its_folder_until_the_folder_goes(chat, ollama):
     ollama.reply("Again")
     chat.say("Plans")
     chat.expect_status("done")
-    choose(chat, "Plans", "Move to folder")
+    chat.choose("Plans", "Move to folder")
     chat.dialog.get_by_label("New folder").fill("Work")
     chat.page.keyboard.press("Enter")
     expect(folder(chat, "Work").get_by_role("link")).to_have_text(["Plans"])
@@ -121,13 +115,13 @@ def test_a_chat_stays_in_its_folder_until_the_folder_goes(chat, ollama):
     chat.dialog.get_by_label("Name").fill("Home")
     chat.page.keyboard.press("Enter")
     expect(folder(chat, "Home").get_by_text("No chats")).to_be_visible()
-    choose(chat, "Plans", "Move to folder")
+    chat.choose("Plans", "Move to folder")
     chat.dialog.get_by_role("button", name="Home").click()
     expect(folder(chat, "Home").get_by_role("link")).to_have_text(["Plans"])
-    choose(chat, "Home", "Rename")
+    chat.choose("Home", "Rename")
     chat.dialog.get_by_label("Name").fill("House")
     chat.page.keyboard.press("Enter")
-    choose(chat, "House", "Delete")
+    chat.choose("House", "Delete")
     chat.dialog.get_by_role("button", name="Delete").click()
     expect(chat.rows).to_have_text(["Plans"])
     expect(chat.page.locator(".folder summary")).to_have_text(["Work", "Archived"])

@@ -30,14 +30,14 @@ def test_a_chat_is_renamed_and_then_deleted_from_every_tab(chat, ollama):
     ollama.reply("Hello")
     chat.say()
     chat.expect_status("done")
-    chat.button("Rename").click()
+    chat.choose("Hi", "Rename")
     chat.page.get_by_label("Title").fill("Plans")
     chat.page.keyboard.press("Enter")
     expect(chat.dialog).to_be_hidden()
     expect(chat.page).to_have_title("Plans · Callboard")
     other = chat.second_tab()
     expect(other.rows).to_have_text(["Plans"])
-    chat.button("Delete").click()
+    chat.choose("Plans", "Delete")
     expect(chat.dialog).to_contain_text("90 days")
     chat.dialog.get_by_role("button", name="Delete").click()
     for tab in (chat, other):
@@ -90,8 +90,8 @@ def test_markup_stays_text_everywhere(chat, ollama):
         expect(chat.page).to_have_title(f"{MARKUP} · Callboard")
         expect(injected).to_have_count(0)
         chat.page.reload()
-    for name in ["Rename", "Delete", "Tools"]:
-        chat.button(name).click()
+    for name in ["Rename", "Move to folder", "Delete", "Tools"]:
+        chat.button(name).click() if name == "Tools" else chat.choose(MARKUP, name)
         expect(chat.dialog).to_be_visible()
         expect(injected).to_have_count(0)
         chat.page.keyboard.press("Escape")

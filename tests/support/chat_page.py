@@ -16,6 +16,11 @@ class ChatPage:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def choose(self, name, item):
+        """From the menu of the sidebar's chat or folder of that name."""
+        self.button(f"More for {name}").press("Enter")
+        self.page.get_by_role("menuitem", name=item, exact=True).click()
+
     def say(self, text="Hi"):
         self.field.fill(text)
         self.field.press("Enter")
