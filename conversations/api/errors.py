@@ -1,9 +1,10 @@
 """Refusals and failures, in the shape that OpenAI's clients read."""
 
 import logging
+import math
 from dataclasses import dataclass, field
 
-from conversations.backends.protocol import BackendError, ContextOverflow, ServerDown
+from conversations.backends.protocol import BackendError, ContextOverflow, ServerBusy, ServerDown
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +39,10 @@ def explain(error: BaseException) -> ApiError:
             return error
         case ContextOverflow():
             return ApiError(str(error), "messages", "context_length_exceeded")
-        case ServerDown():
-            return ApiError(str(error), code="model_unavailable", status=503)
+        case ServerDown() | ServerBusy():
+            seconds = error.seconds if isinstance(error, ServerBusy) else None
+            wait = {"retry-after": str(math.ceil(seconds))} if seconds else {}
+            return ApiError(str(error), code="model_unavailable", status=503, headers=wait)
         case BackendError():
             return ApiError(str(error), code="model_error", status=502)
     logger.error("An API request failed", exc_info=error)

@@ -161,7 +161,7 @@ class Parameters(Shape):
     reasoning_effort: Literal["none", "medium"] | None = None
 
     def over(self, defaults: Options) -> Options:
-        chosen = {name: getattr(self, name, None) for name in vars(defaults)} | {
+        chosen: dict[str, Any] = {name: getattr(self, name, None) for name in vars(defaults)} | {
             "stop": list(filter(None, self.stop)) or None,
             "max_tokens": self.max_completion_tokens or self.max_tokens,
             "thinking": self.reasoning_effort and self.reasoning_effort != "none",

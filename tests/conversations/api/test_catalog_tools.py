@@ -1,9 +1,11 @@
+import asyncio
+
 import openai
 import pytest
 
 from conversations.api import keys
 from conversations.database import in_database
-from tests.support.scripted_ollama import HttpError, call
+from tests.support.scripted_ollama import Gate, HttpError, call
 from tools.models import AccessRule, CatalogTool, ToolCall
 
 
@@ -94,3 +96,16 @@ async def test_a_named_catalog_tool_is_called_and_then_answered_from(api, ollama
     named = {"type": "function", "function": {"name": "add"}}
     assert (await api.say(tool_choice=named, stream=stream)).message.content == "3"
     assert await logged("tool_name", "result") == [("add", "3")]
+
+
+async def test_a_key_that_is_revoked_while_the_model_writes_runs_nothing(
+    api, ollama, runs, may_pay
+):
+    ollama.reply(gate := Gate(), call("pay", amount=5))
+    asking = asyncio.create_task(api.ask())
+    assert await asyncio.to_thread(gate.reached.wait, 30)
+    await in_database(api.key.delete)
+    gate.open()
+    with pytest.raises(openai.AuthenticationError):
+        await asking
+    assert runs == []

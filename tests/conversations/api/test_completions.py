@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import io
 import json
@@ -7,10 +8,11 @@ import pytest
 from django.contrib.auth.models import Group
 from pydantic import BaseModel
 
+from conversations.api import delivery
 from conversations.attachments import storing
 from conversations.database import in_database
 from conversations.models import Assistant, ChatModel, Conversation
-from tests.support.scripted_ollama import BREAK, MODEL, HttpError, call, done, thinking
+from tests.support.scripted_ollama import BREAK, MODEL, Gate, HttpError, call, done, thinking
 from tools.models import CatalogTool, ToolCall
 
 
@@ -224,3 +226,35 @@ async def test_an_assistant_brings_its_instructions_settings_tools_and_documents
     assert "The code is 4711." in sent(ollama)[0][1]
     assert ollama.requests[0]["options"].items() >= {"temperature": 0.1, "seed": 4}.items()
     assert (await in_database(ToolCall.objects.get)).status == "denied"
+
+
+async def test_a_silent_stream_is_kept_alive_and_held_text_stays_held(api, ollama, monkeypatch):
+    monkeypatch.setattr(delivery, "KEEP_ALIVE_SECONDS", 0.02)
+    ollama.reply("Mere prose", gate := Gate())
+    ollama.reply("{}")
+    body = {"model": MODEL, "messages": [{"role": "user", "content": "Hi"}], "stream": True}
+    body["response_format"] = {"type": "json_object"}
+    asking = asyncio.create_task(api.http.post("chat/completions", json=body))
+    assert await asyncio.to_thread(gate.reached.wait, 30)
+    await asyncio.sleep(0.2)
+    gate.open()
+    text = (await asking).text
+    assert text.startswith(": waiting\n\n")
+    assert '"content":"{}"' in text
+    assert "prose" not in text
+
+
+async def test_a_model_server_that_is_down_is_an_http_error(api, settings, stream):
+    settings.OLLAMA_HOST = "http://127.0.0.1:0"
+    with pytest.raises(openai.InternalServerError) as failure:
+        await api.ask(stream=stream)
+    assert (failure.value.status_code, failure.value.code) == (503, "model_unavailable")
+
+
+async def test_a_page_elsewhere_may_ask_but_only_with_a_key(api):
+    del api.http.headers["Authorization"]
+    asked = {"Access-Control-Request-Headers": "authorization, x-stainless-os"}
+    allowed = (await api.http.options("chat/completions", headers=asked)).headers
+    assert allowed["access-control-allow-headers"] == "authorization, x-stainless-os"
+    assert "access-control-allow-credentials" not in allowed
+    assert (await api.http.get("models")).status_code == 401

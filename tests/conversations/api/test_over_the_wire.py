@@ -178,3 +178,10 @@ def test_the_manuals_example_runs(client, ollama, monkeypatch, capsys):
     exec(manual.split("```python")[1].split("```")[0], {})
     assert capsys.readouterr().out == "391.\n"
     assert "391" in ollama.requests[-1]["messages"][-1]["content"]
+
+
+def test_a_body_that_the_server_spools_arrives_whole(client, ollama):
+    ollama.reply("Read.")
+    messages = [{"role": "user", "content": "word " * 500_000}]
+    client.chat.completions.create(model=MODEL, messages=messages, tool_choice="none")
+    assert ollama.requests[-1]["messages"][-1]["content"] == messages[0]["content"]
