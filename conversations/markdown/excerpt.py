@@ -51,6 +51,8 @@ def _formula_lines(text: str, lines: list[str]) -> list[range]:
 
 
 def _without_middles(text: str, long_stretch: re.Pattern[str]) -> str:
+    if len(text) < _LONG:
+        return text
     pieces, position = [], 0
     for stretch in long_stretch.finditer(_with_formulas_blanked(text)):
         if middle := _middle(stretch[0]):

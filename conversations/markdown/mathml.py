@@ -54,7 +54,8 @@ _MODEST_LENGTH = re.compile(r"\d?(?:\.\d+)?(?:em|ex)|\d{1,2}(?:pt|px)|0")
 _OPERATORS = set("±×÷·:;⟵⟶⟷⟸⟹⟺⟼⨁⨂⩽⩾")
 _BREAKS_AFTER = set("=+−<>≤≥≈≠≡→⇒⟹⟺,")
 _LIMITS = {"lim", "max", "min", "sup", "inf"}
-_ACCENTS = {"→": "\u20d7", "^": "ˆ", "―": "‾"}
+_ACCENTS = {"→": "\u20d7", "^": "ˆ"}
+_RULES = {"mover": "top", "munder": "bottom"}
 _THIN_SPACE = '<mspace width="0.167em"></mspace>'
 
 
@@ -112,6 +113,8 @@ def _write(element: Element, depth: int) -> str:
     if tag == "msub" and element[0].tag == "mo" and element[0].text in _LIMITS:
         tag = "munder"
         element[0].set("movablelimits", "true")
+    if tag in _RULES and _text(element[1]) == "―":  # Few fonts can stretch the rule.
+        return f'<menclose notation="{_RULES[tag]}">{_write(element[0], depth + 1)}</menclose>'
     if tag == "mover" and (accent := _ACCENTS.get(_text(element[1]))):
         element.set("accent", "true")
         element[1].text = accent

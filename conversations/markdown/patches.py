@@ -4,7 +4,6 @@ Every position is counted from the end, so two documents can be compared by thei
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from html import unescape
 from string import ascii_letters, digits
@@ -17,8 +16,8 @@ Each step of `path` enters a child element: 0 is the last, 1 the one before it. 
 one UTF-16 code unit of text.
 """
 
-_TAG = re.compile(r"<[^>]*>")
-_VOID_TAGS = ("<br", "<hr", "<input")
+_TAG = re.compile(r"<(/|br|hr|input|)[^>]*>")
+_DEPTH_CHANGES = {"": 1, "/": -1}
 _CUT_MARKUP = re.compile(r"[^<>]*>|\w*;|")
 # How far to look, in the old nodes and the new, for the place where they agree again.
 _DETOURS = sorted(((old, new) for old in range(8) for new in range(8)), key=sum)[1:]
@@ -45,7 +44,14 @@ def shared_ending(one: str, other: str) -> str:
 
 
 def _shared_length(one: str, other: str) -> int:
-    return bisect_left(range(len(one)), True, key=lambda end: not other.startswith(one[: end + 1]))
+    low, high = 0, min(len(one), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        if other.startswith(one[low:middle], low):
+            low = middle
+        else:
+            high = middle - 1
+    return low
 
 
 def _shared_start(old: str, new: str) -> int:
@@ -66,10 +72,7 @@ def _levels(ending: str) -> list[list[str]]:
         if depth == 0 and start < tag.start():
             levels[-1].append(ending[start : tag.start()])
             start = tag.start()
-        if tag[0][1] == "/":
-            depth -= 1
-        elif not tag[0].startswith(_VOID_TAGS):
-            depth += 1
+        depth += _DEPTH_CHANGES.get(tag[1], 0)
         if depth == 0:
             levels[-1].append(ending[start : tag.end()])
             start = tag.end()
@@ -82,6 +85,9 @@ def _levels(ending: str) -> list[list[str]]:
 
 
 def _edits(old: list[str], new: list[str]) -> Iterator[tuple[int, int, str]]:
+    if not old:  # Most frames only add.
+        yield 0, 0, "".join(new)
+        return
     keep = _units(old)
     at_old = at_new = 0
     while at_old < len(old) or at_new < len(new):

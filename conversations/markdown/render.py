@@ -3,6 +3,7 @@
 The patterns here read comrak's output, in which every "<" starts one of comrak's own tags.
 """
 
+import functools
 import re
 from html import escape, unescape
 from itertools import accumulate
@@ -10,7 +11,7 @@ from itertools import accumulate
 import comrak
 import nh3
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext
+from django.utils.translation import get_language, gettext
 
 from conversations.markdown import mathml
 from conversations.markdown.formulas import hide_formulas
@@ -40,7 +41,7 @@ _WRITTEN_BREAK = re.compile(r"(<code>[^<]*|<a [^>]*)|&lt;br ?/?&gt;")
 _EMPTY_HEADER = re.compile(r"<th\b[^>]*></th>")
 _EMPTY_LINK = re.compile(r'(<a href="([^"]*)"[^>]*>)(?=</a>)')
 _BARE_TEXT = re.compile(
-    r"(<(?:li(?: value=[^>]*)?|hr /|/ul|/ol|/pre|/table|/blockquote|/h[1-6])>)"
+    r"<(?:li(?: value=[^>]*)?|hr /|/(?:ul|ol|pre|table|blockquote|h[1-6]))>"
     rf"(?!\Z|</|<(?:{_BLOCK}|li|pre|hr|section)\b)"
 )
 # A container takes its direction from its first text without one, so a first child gets none.
@@ -121,15 +122,16 @@ def _render(text: str, *, draft: bool) -> str:
         html = nest_headings(html, draft=draft)
     # Every list gets paragraphs, so that a late blank line does not redraw its earlier items.
     # The sanitiser's parser closes them.
-    html = _BARE_TEXT.sub(lambda tag: tag[0] + "<p>", html)
+    if "<li" in html:
+        html = _BARE_TEXT.sub(lambda tag: tag[0] + "<p>", html)
     html = _DIRECTED_BLOCK.sub(lambda tag: tag[0] + ' dir="auto"', html)
     if "<input" in html:
         html = _TASK.sub(_task, html)
     if "<table" in html:
         html = _finish_tables(html)
     if "<pre>" in html:
-        highlighter = Highlighter(by_line=draft)
-        html = _CODE_BLOCK.sub(lambda block: _code_block(block, highlighter), html)
+        highlighter, controls = Highlighter(by_line=draft), _code_controls(get_language())
+        html = _CODE_BLOCK.sub(lambda block: _code_block(block, highlighter, controls), html)
     # Code has a direction of its own, so that it neither turns its sentence nor is turned by it.
     return _CLEANER.clean(html.replace("<code>", '<code dir="auto">'))
 
@@ -140,15 +142,23 @@ def _shield(text: str, *, draft: bool) -> str:
 
 
 def _parse(source: str, *, draft: bool, positions: bool = False) -> str:
+    extensions, output = _parser_options(draft, positions, not _has_ragged_table(source))
+    return comrak.render_markdown(source, extensions, render_options=output)
+
+
+@functools.cache
+def _parser_options(
+    draft: bool, positions: bool, tables: bool
+) -> tuple[comrak.ExtensionOptions, comrak.RenderOptions]:
     extensions = comrak.ExtensionOptions()
     extensions.autolink = extensions.cjk_friendly_emphasis = extensions.strikethrough = True
-    extensions.table = not _has_ragged_table(source)
+    extensions.table = tables
     extensions.tasklist = True
     extensions.footnotes = not draft
     output = comrak.RenderOptions()
     output.compact_html = output.escape = output.hardbreaks = True
     output.sourcepos = positions
-    return comrak.render_markdown(source, extensions, render_options=output)
+    return extensions, output
 
 
 def _has_ragged_table(text: str) -> bool:
@@ -203,11 +213,17 @@ def _scrolling(label: str) -> str:
     return f'tabindex="0" role="group" aria-label="{escape(label)}"'
 
 
-def _code_block(block: re.Match[str], highlighter: Highlighter) -> str:
+def _code_block(block: re.Match[str], highlighter: Highlighter, controls: str) -> str:
     language = block[1] or ""
     code = highlighter.highlight(unescape(block[2]).removesuffix("\n"), language)
     return (
         f'<div class="code-block" dir="ltr"><div class="code-header"><span>{language}</span>'
-        f'<button type="button" class="copy-code">{escape(gettext("Copy"))}</button></div>'
-        f'<pre {_scrolling(gettext("Code"))}><code dir="ltr">{code}</code></pre></div>'
+        f'{controls}<code dir="ltr">{code}</code></pre></div>'
     )
+
+
+@functools.cache
+def _code_controls(language: str) -> str:
+    """Kept for each language, since translating would be a tenth of a frame's work."""
+    button = f'<button type="button" class="copy-code">{escape(gettext("Copy"))}</button>'
+    return f"{button}</div><pre {_scrolling(gettext('Code'))}>"

@@ -38,6 +38,10 @@ def test_options_hold_only_what_is_set_and_zero_is_set():
     assert '"False" selected' in str(OptionsForm(initial=form.options())["thinking"])
 
 
+def test_a_browser_lets_every_option_stay_empty():
+    assert "required" not in str(OptionsForm())
+
+
 @pytest.mark.parametrize(
     "data", [{"temperature": "2.1"}, {"temperature": "nan"}, {"seed": "-1"}, {"seed": "1.5"}]
 )

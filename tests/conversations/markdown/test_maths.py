@@ -83,6 +83,12 @@ def test_code_holds_no_maths(layout):
     assert not document.find("math")
 
 
+def test_a_rule_spans_all_that_it_is_over_or_under():
+    [formula] = formulas(r"$\overline{AB} \underline{CD}$")
+    rules = [(rule.attributes["notation"], rule.text) for rule in formula.find("menclose")]
+    assert rules == [("top", "AB"), ("bottom", "CD")]
+
+
 def test_a_formula_in_a_title_stays_text():
     [link] = parse(render_markdown('[a](http://a.test "$x^2$")')).find("a")
     assert link.attributes["title"] == "$x^2$"
