@@ -47,7 +47,7 @@ async def start(user: User, name: str, file: io.RawIOBase) -> bool:
 
 
 async def _on_own_thread(
-    user: User, name: str, file: io.RawIOBase, language: str, progress: Progress
+    user: User, name: str, file: io.RawIOBase, language: str | None, progress: Progress
 ) -> None:
     stop = threading.Event()
 
@@ -174,10 +174,19 @@ class Import:
         if not isinstance(value, dict) or not _is_chat(value):
             raise Unreadable(_("It is not in the form of a chat."))
         if value.get("format") == records.CHAT_FORMAT:
-            return ChatRecord.model_validate(value)
+            return _own_chat(value)
         if chatgpt.is_chat(value):
             return chatgpt.convert(value, notes.append, self.upload.path_of)
         return open_webui.convert(value, notes.append)
+
+
+def _own_chat(value: dict[str, Any]) -> ChatRecord:
+    """Other programs may write this format too, and what they misplace must not vanish."""
+    chat = ChatRecord.model_validate(value)
+    for message in chat.messages:
+        if message.parts if message.role == "user" else message.text or message.files:
+            raise Unreadable(_("Only a reply has parts, and only a user's message text and files."))
+    return chat
 
 
 def _is_chat(value: object) -> bool:

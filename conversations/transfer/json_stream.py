@@ -103,7 +103,7 @@ class JsonStream:
         return root
 
     def _batches(self) -> Iterator[list[Event]]:
-        import ijson
+        import ijson  # type: ignore[import-untyped]
 
         text = codecs.getreader(json.detect_encoding(self.file.read(4)))(self.file)
         self.file.seek(0)

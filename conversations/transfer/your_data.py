@@ -82,7 +82,7 @@ def _last_import(request: Request) -> dict[str, Any]:
     }
 
 
-def _start_import(request: Request, upload: UploadedFile | None) -> str:
+def _start_import(request: Request, upload: "UploadedFile[bytes] | None") -> str:
     """Says why, if it did not start."""
     if upload is None:
         return _("Choose a file first.")

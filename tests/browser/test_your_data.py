@@ -1,8 +1,10 @@
 import zipfile
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import OTHER_NAME
 from tests.support.exports import as_bytes, gpt_chat, gpt_exchange, zipped
 from tests.support.live_server import PASSWORD
 from tests.support.scripted_ollama import call
@@ -79,7 +81,9 @@ def test_a_snapshot_is_reviewed_read_and_revoked(chat, new_chat, server, ollama)
     expect(chat.dialog.locator(".copy-code")).to_have_attribute("data-outcome", "Copied")
 
     reader = new_chat().page
-    reader.goto(chat.dialog.locator("pre").inner_text())
+    link = urlsplit(chat.dialog.locator("pre").inner_text())
+    assert link.netloc == OTHER_NAME
+    reader.goto(server.url + link.path)
     expect(reader.get_by_text("Worked out")).to_be_visible()
     assert "2468" not in reader.locator("main").text_content()
 

@@ -60,7 +60,7 @@ class _Message(Record):
 
 class _History(Record):
     messages: dict[str, _Message] = Field(default_factory=dict)
-    current: str | None = Field(None, alias="currentId")
+    current: str | None = Field(default=None, alias="currentId")
 
 
 class _Chat(Record):

@@ -132,6 +132,12 @@ def test_a_chats_json_imports_with_its_branches(bob, fetch, stored):
     assert outline(bob.conversations.get()) == outline(stored)
 
 
+def test_a_reply_whose_text_is_misplaced_is_listed(ada):
+    reply = {"id": "a", "role": "assistant", "text": "Lost?"}
+    chat = {"format": "callboard-chat", "version": 1, "id": "x", "messages": [reply]}
+    assert "Only a reply has parts" in left_out(run_import(ada, chat))
+
+
 def test_markdown_has_the_shown_branch_and_keeps_each_text_in_its_place(fetch, stored):
     text = fetch(reverse("export-chat", args=[stored.pk, "markdown"])).decode()
     assert text.startswith("# Café \\<b\\>plans\\</b\\>\n")

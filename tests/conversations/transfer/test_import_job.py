@@ -1,5 +1,7 @@
 import pytest
+from asgiref.sync import sync_to_async
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connections
 from django.urls import reverse
 
 from conversations.database import in_database
@@ -16,6 +18,7 @@ async def browser_of_ada(shared_db, async_client, ada, monkeypatch):
     await async_client.aforce_login(ada)
     yield async_client
     await jobs.interrupt_all()
+    await sync_to_async(connections.close_all)()
 
 
 async def upload(client, content):

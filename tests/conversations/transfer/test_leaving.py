@@ -1,7 +1,9 @@
 import io
 from pathlib import Path
 
+from asgiref.sync import sync_to_async
 from django.contrib.auth.models import User
+from django.db import connections
 from django.urls import reverse
 
 from conversations.attachments.storing import store
@@ -66,5 +68,6 @@ async def test_a_reply_that_is_being_written_is_stopped(chat, ollama, ada, async
     await chat.until(lambda: ollama.requests)
     await async_client.aforce_login(ada)
     await leave(async_client)
+    await sync_to_async(connections.close_all)()
     assert chat.id not in runner.active
     assert not await in_database(User.objects.exists)
