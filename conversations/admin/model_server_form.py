@@ -1,6 +1,7 @@
 """The form for a model server and its key."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 from django import forms
@@ -55,13 +56,13 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]
         try:
-            parts = httpx.URL(url)
+            parts = urlsplit(url)
+            is_valid = parts.scheme in ("http", "https") and httpx.URL(url).host and parts.port != 0
         except (httpx.InvalidURL, ValueError):
-            parts = httpx.URL()
-        has_port = parts.port is None or 0 < parts.port < 65_536
-        if not (parts.scheme in ("http", "https") and parts.host and has_port) or " " in url:
+            is_valid = False
+        if not is_valid or " " in url:
             raise forms.ValidationError("Give a URL that starts with http:// or https://.")
-        if parts.userinfo or "?" in url or "#" in url:
+        if "@" in parts.netloc or "?" in url or "#" in url:
             raise forms.ValidationError(
                 "Give the URL without a password, ? or #. A key goes in its own field."
             )
