@@ -68,10 +68,10 @@ def test_the_sidebar_pages_through_chats_of_the_same_moment(client, ada):
     while url:
         text = client.get(url).text
         pages.append(re.findall(r'id="row-([\w-]+)"', text))
-        url = next_page(text, r"/chats/\?")
+        url = next_page(text, r"/chats/\?list=chats")
     assert list(map(len, pages)) == [30, 30, 10]
     assert {row for page in pages for row in page} == {str(chat.pk) for chat in made}
-    assert client.get("/chats/?time=soon").status_code == 400
+    assert client.get("/chats/?list=chats&time=soon").status_code == 400
 
 
 def test_a_long_chat_takes_no_more_queries_than_a_short_one(client, ada, store_chat):
