@@ -1,24 +1,21 @@
 """Uploading a file, taking it back, and fetching it."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from typing import IO
+from collections.abc import Iterator
 from uuid import UUID
 
 from django.db.models.fields.files import FieldFile
 from django.http import Http404, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from conversations.attachments import notices, storing
 from conversations.models import Attachment
 from conversations.provisioning.model_list import find_model
+from conversations.transfer.downloads import download
 from conversations.web.entry import Request, signed_in
 
-CHUNK_BYTES = 256 * 1024
 NEVER_A_PAGE = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
@@ -61,14 +58,11 @@ def original(request: Request, attachment_id: UUID) -> HttpResponse | StreamingH
         own.unused().delete()
         return HttpResponse(status=204)
     attachment = get_object_or_404(own)
-    headers = NEVER_A_PAGE | {
-        "Content-Disposition": str(content_disposition_header(True, attachment.name)),
-        "Content-Length": str(attachment.size),
-        # Keeps it from the middleware that would compress each chunk apart.
-        "Content-Encoding": "identity",
-    }
     chunks = _chunks(_opened(attachment.file))
-    return StreamingHttpResponse(chunks, content_type="application/octet-stream", headers=headers)
+    response = download(attachment.name, "application/octet-stream", chunks)
+    for header, value in (NEVER_A_PAGE | {"Content-Length": str(attachment.size)}).items():
+        response[header] = value
+    return response
 
 
 @require_safe
@@ -81,15 +75,13 @@ def picture(request: Request, attachment_id: UUID) -> HttpResponse:
         return HttpResponse(stored.read(), image.picture_type, headers=NEVER_A_PAGE)
 
 
-def _opened(stored: FieldFile) -> IO[bytes]:
+def _opened(stored: FieldFile) -> FieldFile:
     try:
         return stored.open("rb")
     except FileNotFoundError:
         raise Http404 from None
 
 
-async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
-    """Given a plain iterator, Django would read the whole file before sending any of it."""
+def _chunks(file: FieldFile) -> Iterator[bytes]:
     with file:
-        while chunk := await asyncio.to_thread(file.read, CHUNK_BYTES):
-            yield chunk
+        yield from file.chunks()
