@@ -53,7 +53,8 @@ def _formula_lines(text: str, lines: list[str]) -> list[range]:
 def _without_middles(text: str, long_stretch: re.Pattern[str]) -> str:
     if len(text) < _LONG:
         return text
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for stretch in long_stretch.finditer(_with_formulas_blanked(text)):
         if middle := _middle(stretch[0]):
             pieces.append(text[position : stretch.start() + middle.start()])
@@ -63,7 +64,8 @@ def _without_middles(text: str, long_stretch: re.Pattern[str]) -> str:
 
 def _with_formulas_blanked(text: str) -> str:
     """As long as the text, but with no seam inside a formula."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end, *_ in find_formulas(text):
         pieces += text[position:start], re.sub(".", "\0", text[start:end])
         position = end

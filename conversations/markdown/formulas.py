@@ -77,7 +77,8 @@ def find_formulas(text: str) -> Iterator[Formula]:
 
 def hide_formulas(text: str) -> str:
     """Keep each formula from being read as Markdown, and mark where the closed ones are."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end, is_closed, is_quoted in find_formulas(text):
         lines = _QUOTED_LINE.split(text[start:end]) if is_quoted else [text[start:end]]
         lines[::2] = map(hide, lines[::2])
