@@ -19,10 +19,9 @@ from conversations.api.parameters import ToolChoice
 from conversations.api.requester import CutOff
 from conversations.api.store import LoggingStore
 from conversations.attachments import turns as attachments
-from conversations.backends.protocol import Options, ServerDown
+from conversations.backends.protocol import Options
 from conversations.backends.routing import backend_for
 from conversations.models import ApiKey, Assistant, ChatModel, Part, Preferences
-from conversations.provisioning import ollama_process
 from conversations.turn import briefing
 from conversations.turn.loop import NoAnswer
 from conversations.turn.reply import Reply
@@ -111,7 +110,7 @@ class Completion:
     async def run(self, why_cancelled: Callable[[], tuple[ToolCall.Status, str]]) -> None:
         try:
             with contextlib.suppress(NoAnswer):  # An empty answer is one, in this protocol.
-                await self._run_loop()
+                await self.loop.run()
         except HandedOver:
             self.finish_reason = "tool_calls"
         except CutOff:
@@ -135,11 +134,3 @@ class Completion:
                 self._taken[part.id] = len(part.text)
                 self._begun.add(field)
         return words
-
-    async def _run_loop(self) -> None:
-        try:
-            await self.loop.run()
-        except ServerDown:
-            if not await ollama_process.ensure_running():
-                raise
-            await self.loop.run()

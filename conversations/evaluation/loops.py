@@ -17,11 +17,11 @@ from conversations.backends.protocol import (
 from conversations.evaluation.cases import Attempt, Call, Case
 from conversations.models import ChatModel, Part
 from conversations.turn import events, prompt
+from conversations.turn.judging import judge
 from conversations.turn.loop import TurnLoop
 from conversations.turn.reply import Reply
 from conversations.turn.transcript import Exchange, Transcript
 from tools import executor, running
-from tools.arguments import resolve_tool_name
 from tools.catalog import Entry
 from tools.definition import CallRequest, Offer
 from tools.executor import Caller, Cleared
@@ -45,15 +45,7 @@ class DryStore:
     valid: list[Call] = field(default_factory=list)
 
     async def record(self, calls: Sequence[ToolCall], offered: Sequence[str]) -> list[Cleared]:
-        entries = {entry.row.name: entry for entry in self.tools}
-        cleared = []
-        for call in calls:
-            resolved = resolve_tool_name(call.sent_name, offered) or ""
-            entry = entries.get(call.sent_name) or entries.get(resolved)
-            if entry is None:
-                executor.refuse_unknown(call, offered)
-            elif (keywords := executor.validate(call, entry)) is not None:
-                cleared.append(Cleared(call, entry, self.caller.user, keywords))
+        cleared = judge(self.caller, self.tools, calls, offered)
         real = [each.call for each in cleared if not each.entry.is_helper]
         self.valid += [(call.tool_name, call.parsed_arguments) for call in real]
         if real and not self.runnable and len(cleared) == len(calls):

@@ -9,9 +9,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from conversations.backends.protocol import Backend, BackendError, GarbledCall, ModelFault
+from django.utils.translation import gettext as _
+
+from conversations.backends.protocol import (
+    Backend,
+    BackendError,
+    GarbledCall,
+    ModelFault,
+    ServerDown,
+)
 from conversations.models import ChatModel, Part
 from conversations.models.lease import Status
+from conversations.provisioning import ollama_process
 from conversations.turn import limits, prompt, small_models
 from conversations.turn.asking import Asker
 from conversations.turn.choosing.chooser import Chooser
@@ -45,6 +54,15 @@ class TurnLoop:
             self.asker.stale = self.reply.round_parts(*Part.Kind)
 
     async def run(self) -> Status:
+        try:
+            return await self._play()
+        except ServerDown:
+            self.reply.set_activity(_("Waiting for Ollama…"))
+            if not await ollama_process.ensure_running():
+                raise
+            return await self._play()
+
+    async def _play(self) -> Status:
         reply = self.reply
         if not reply.calls:
             await self.chooser.choose()
@@ -61,7 +79,7 @@ class TurnLoop:
                 await self._run_calls(calls, await self.store.record(calls, offered))
             if self.asker.refusal or not calls:
                 if not reply.round_parts(Part.Kind.TEXT):
-                    raise NoAnswer("The model gave no answer.")
+                    raise NoAnswer(_("The model gave no answer."))
                 return Status.DONE
 
     def _rounds(self) -> limits.Rounds:

@@ -10,10 +10,9 @@ from uuid import UUID
 from django.db import DatabaseError
 from django.utils.translation import gettext as _
 
-from conversations.backends.protocol import BackendError, ServerDown
+from conversations.backends.protocol import BackendError
 from conversations.backends.routing import backend_for
 from conversations.models.lease import HEARTBEAT_SECONDS, Status
-from conversations.provisioning import ollama_process
 from conversations.turn import events, hub
 from conversations.turn.claims import Claim
 from conversations.turn.loop import TurnLoop
@@ -72,7 +71,7 @@ class ActiveTurn:
     async def _work_until_paused(self) -> tuple[Status, str]:
         if self._cancelled_as:
             return self._cancelled_as, ""
-        work = self._work = asyncio.create_task(self._run_loop())
+        work = self._work = asyncio.create_task(self._loop.run())
         try:
             while not (await asyncio.wait([work], timeout=HEARTBEAT_SECONDS))[0]:
                 await self._beat()
@@ -91,15 +90,6 @@ class ActiveTurn:
         except Exception:
             logger.exception("A turn failed")
             return Status.FAILED, _("Something went wrong on the server. Its log has the details.")
-
-    async def _run_loop(self) -> Status:
-        try:
-            return await self._loop.run()
-        except ServerDown:
-            self.reply.set_activity(_("Waiting for Ollama…"))
-            if not await ollama_process.ensure_running():
-                raise
-            return await self._loop.run()
 
     async def _beat(self) -> None:
         try:

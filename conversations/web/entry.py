@@ -11,7 +11,7 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.views.decorators.cache import never_cache
@@ -29,13 +29,15 @@ class Request(HttpRequest):
 
 
 def signed_in(
-    view: Callable[Concatenate[Request, Parameters], HttpResponse],
-) -> Callable[..., HttpResponse]:
+    view: Callable[Concatenate[Request, Parameters], HttpResponseBase],
+) -> Callable[..., HttpResponseBase]:
     """Like `login_required`, but htmx is never handed the sign-in page as a fragment."""
 
     @never_cache
     @wraps(view)
-    def guarded(request: Request, *args: Parameters.args, **kw: Parameters.kwargs) -> HttpResponse:
+    def guarded(
+        request: Request, *args: Parameters.args, **kw: Parameters.kwargs
+    ) -> HttpResponseBase:
         if request.user.is_authenticated:
             return view(request, *args, **kw)
         if request.htmx:

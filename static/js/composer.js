@@ -1,7 +1,7 @@
 // The message box. Its text and files stay, across reloads too, until the server has stored them.
 
 import { Attachments } from "./attachments.js";
-import { byId, isTouch } from "./page.js";
+import { byId, isSend, isTouch } from "./page.js";
 
 const TYPING_EVERY_MS = 20_000;
 
@@ -28,9 +28,7 @@ export class Composer {
     this.#stop.addEventListener("click", handlers.onStop);
     this.#field.addEventListener("input", () => this.#typed());
     this.#field.addEventListener("keydown", (event) => {
-      // Safari ends a composition before its Enter arrives, and marks that key as 229.
-      const isComposing = event.isComposing || event.keyCode === 229;
-      if (event.key !== "Enter" || event.shiftKey || isComposing || isTouch()) return;
+      if (!isSend(event)) return;
       event.preventDefault();
       this.send(this.#field.value);
     });

@@ -12,6 +12,7 @@ import httpx2
 import openai
 import pytest
 
+from tests.support import npm
 from tests.support.live_server import ROOT, LiveServer
 from tests.support.scripted_ollama import BREAK, MODEL, Gate, ScriptedOllama, call
 
@@ -137,12 +138,7 @@ def test_the_rate_holds_across_processes(server):
 
 @pytest.mark.install
 def test_the_node_client_works_unchanged(client, ollama, request):
-    if not (npm := shutil.which("npm")):
-        pytest.skip("The Node client is installed with npm.")
-    folder = request.config.cache.mkdir(NODE_CLIENT)
-    if not (folder / "node_modules/openai").exists():
-        install = [npm, "install", "--prefix", folder, "--no-audit", "--no-fund", NODE_CLIENT]
-        subprocess.run(install, check=True)
+    folder = npm.installed(request.config, NODE_CLIENT)
     program = shutil.copy(Path(__file__).with_name("node_client.mjs"), folder)
     ollama.reply("Plain")
     ollama.reply("Stre", "amed")
