@@ -60,7 +60,7 @@ class PreferencesForm(forms.ModelForm[Preferences]):
 
     def clean_instructions(self) -> str:
         # Not `max_length`, with which a browser cuts pasted text short and says nothing.
-        text = normalize_newlines(self.cleaned_data["instructions"])
+        text: str = normalize_newlines(self.cleaned_data["instructions"])
         if len(text) > MAX_INSTRUCTIONS:
             raise forms.ValidationError(
                 _("Keep this to %(most)d characters. It has %(length)d."),

@@ -1,8 +1,7 @@
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import login
-from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView, redirect_to_login
@@ -36,9 +35,9 @@ class SignInForm(AuthenticationForm):
         with attempts.limited(self.request, self.cleaned_data["username"]):
             return super().clean()
 
-    def confirm_login_allowed(self, user: AbstractBaseUser) -> None:
+    def confirm_login_allowed(self, user: User) -> None:
         super().confirm_login_allowed(user)
-        if people.must_use_provider(cast(User, user)):
+        if people.must_use_provider(user):
             message = _("This account signs in with %(provider)s.")
             raise ValidationError(message, params={"provider": people.config().name})
 

@@ -106,7 +106,7 @@ class LinkAdmin(admin.ModelAdmin[Link]):
         if form.is_valid():
             with transaction.atomic():
                 link, path = form.issue()
-                self.log_addition(request, link, "Issued.")
+                self.log_addition(request, cast(Link, link), "Issued.")
             # Shown in this response, since a message would keep the token in the session.
             context |= {"title": str(link), "link": link, "address": public_link(request, path)}
         context |= self.admin_site.each_context(request)

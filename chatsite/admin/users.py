@@ -14,7 +14,7 @@ admin.site.unregister(User)
 
 class IdentityInline(admin.TabularInline[Identity, User]):
     model = Identity
-    fields = readonly_fields = ["issuer", "subject", "groups_from_the_provider"]
+    fields = readonly_fields = ("issuer", "subject", "groups_from_the_provider")
     max_num = 0
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:

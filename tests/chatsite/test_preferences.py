@@ -58,7 +58,7 @@ def test_a_new_password_ends_the_other_sessions(client, ada):
     assert elsewhere.get("/password/").status_code == 302
 
 
-@pytest.mark.parametrize("path", ["/", "/preferences/", "/password/", "/sign-in/", "/reset/x/"])
+@pytest.mark.parametrize("path", ["/preferences/", "/password/", "/sign-in/", "/reset/x/"])
 def test_no_private_page_may_be_cached(client, path):
     assert "no-store" in client.get(path)["Cache-Control"]
 

@@ -114,7 +114,7 @@ def test_the_public_address_sets_hosts_cookies_and_links():
             | dict.fromkeys(["password1", "password2"], "a long passphrase"),
         )
     assert response.status_code == 302
-    assert ["Secure" in c for c in response.headers.get_list("Set-Cookie")] == [True, True]
+    assert ["Secure" in c for c in response.headers.get_list("Set-Cookie")] == [True] * 3
 
 
 def test_a_taken_port_is_one_clear_line(shared):
@@ -170,4 +170,5 @@ def test_a_migration_that_was_cut_short_is_finished(shared):
 def test_the_key_the_link_and_the_database_are_the_owners_alone(server):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in server.data_dir.glob("*")}
     assert {"secret-key", "first-admin-token", "callboard.sqlite3"} <= modes.keys()
+    assert modes.pop("tmp") == 0o700
     assert [name for name, mode in modes.items() if mode != 0o600] in ([], ["tools"])
