@@ -567,8 +567,35 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="conversation",
             index=models.Index(
-                fields=["user", "is_archived", "is_pinned", "folder", "-updated_at"],
-                name="conversatio_user_id_7e3bf9_idx",
+                condition=models.Q(("folder", None), ("is_archived", False), ("is_pinned", False)),
+                fields=["user", "-updated_at", "-id"],
+                name="chats_dated",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(
+                    ("folder__isnull", False), ("is_archived", False), ("is_pinned", False)
+                ),
+                fields=["user", "folder", "-updated_at", "-id"],
+                name="chats_in_folder",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("is_archived", False), ("is_pinned", True)),
+                fields=["user", "-updated_at", "-id"],
+                name="chats_pinned",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("is_archived", True)),
+                fields=["user", "-updated_at", "-id"],
+                name="chats_archived",
             ),
         ),
         migrations.AddConstraint(
