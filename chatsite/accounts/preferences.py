@@ -14,9 +14,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from conversations.models import ChatModel, Preferences
+from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
 from conversations.web.entry import Request, signed_in
-
-MAX_INSTRUCTIONS = 20_000
 
 
 @cache
@@ -61,10 +60,10 @@ class PreferencesForm(forms.ModelForm[Preferences]):
     def clean_instructions(self) -> str:
         # Not `max_length`, with which a browser cuts pasted text short and says nothing.
         text: str = normalize_newlines(self.cleaned_data["instructions"])
-        if len(text) > MAX_INSTRUCTIONS:
+        if len(text) > MAX_INSTRUCTION_CHARACTERS:
             raise forms.ValidationError(
                 _("Keep this to %(most)d characters. It has %(length)d."),
-                params={"most": MAX_INSTRUCTIONS, "length": len(text)},
+                params={"most": MAX_INSTRUCTION_CHARACTERS, "length": len(text)},
             )
         return text
 

@@ -12,10 +12,9 @@ from django.utils.translation import gettext_lazy as _
 
 from conversations.assistants.forms import OptionsForm
 from conversations.models import Assistant, ChatModel
+from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
 from tools import catalog
 from tools.access import Access
-
-LONGEST_INSTRUCTIONS = 20_000
 
 
 @dataclass(frozen=True)
@@ -80,9 +79,9 @@ class AssistantForm(OptionsForm):
     def clean_instructions(self) -> str:
         # Checked here, since a `maxlength` would let the browser cut a paste short in silence.
         text: str = self.cleaned_data["instructions"].replace("\r\n", "\n")
-        if len(text) > LONGEST_INSTRUCTIONS:
+        if len(text) > MAX_INSTRUCTION_CHARACTERS:
             message = gettext("Keep to %(most)d characters. Add longer text as a document.")
-            raise forms.ValidationError(message, params={"most": LONGEST_INSTRUCTIONS})
+            raise forms.ValidationError(message, params={"most": MAX_INSTRUCTION_CHARACTERS})
         return text
 
     @transaction.atomic

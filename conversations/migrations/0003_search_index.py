@@ -1,6 +1,6 @@
-"""Indexes for search and the sidebar, and search entries for the messages already stored.
+"""The index for search, and its entries for the messages already stored.
 
-SQLite loses a table's triggers and these indexes when a later migration remakes it. The tests of
+SQLite loses a table's triggers when a later migration remakes it. The tests of
 `conversations.finding` fail until that migration creates them again.
 """
 
@@ -31,16 +31,6 @@ DROP = {
     ],
     "postgresql": ["DROP INDEX conversations_search"],
 }
-# One for each list of the sidebar, so that none reads past another's chats.
-LISTS = {
-    "chats_dated": ("user_id", "NOT is_archived AND NOT is_pinned AND folder_id IS NULL"),
-    "chats_in_folder": (
-        "user_id, folder_id",
-        "NOT is_archived AND NOT is_pinned AND folder_id IS NOT NULL",
-    ),
-    "chats_pinned": ("user_id", "NOT is_archived AND is_pinned"),
-    "chats_archived": ("user_id", "is_archived"),
-}
 
 
 def create(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
@@ -58,13 +48,4 @@ def drop(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [("conversations", "0002_daily_use_and_servers")]
-    operations = [
-        *(
-            migrations.RunSQL(
-                f"CREATE INDEX {name} ON conversations_conversation ({columns}, updated_at DESC, id DESC) WHERE {condition}",
-                f"DROP INDEX {name}",
-            )
-            for name, (columns, condition) in LISTS.items()
-        ),
-        migrations.RunPython(create, drop),
-    ]
+    operations = [migrations.RunPython(create, drop)]

@@ -12,6 +12,12 @@ from conversations.models.personal import Assistant, Folder
 from tools.models import CatalogTool, ToolCall
 
 
+def _list(name: str, condition: Q, *within: str) -> models.Index:
+    return models.Index(
+        name=name, condition=condition, fields=["user", *within, "-updated_at", "-id"]
+    )
+
+
 class Conversation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     user = models.ForeignKey(User, models.CASCADE, related_name="conversations", db_index=False)
@@ -32,7 +38,14 @@ class Conversation(models.Model):
         indexes = [
             models.Index(fields=["user", "-updated_at"]),
             # One for each list of the sidebar, so that none reads past another's chats.
-            models.Index(fields=["user", "is_archived", "is_pinned", "folder", "-updated_at"]),
+            _list("chats_dated", Q(is_archived=False, is_pinned=False, folder=None)),
+            _list(
+                "chats_in_folder",
+                Q(is_archived=False, is_pinned=False, folder__isnull=False),
+                "folder",
+            ),
+            _list("chats_pinned", Q(is_archived=False, is_pinned=True)),
+            _list("chats_archived", Q(is_archived=True)),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -11,6 +11,8 @@ from django.utils.translation import gettext_lazy as _
 
 from tools.models import CatalogTool
 
+MAX_INSTRUCTION_CHARACTERS = 20_000
+
 
 class Preferences(models.Model):
     class Theme(models.TextChoices):

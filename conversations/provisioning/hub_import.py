@@ -40,7 +40,7 @@ async def import_model(subject: str, progress: Progress) -> None:
     finally:
         ended = time.time()
         # Another job's files are unused too, until it ends.
-        if await in_database(Job.objects.live().count) <= 1:
+        if await in_database(Job.objects.live().filter(user=None).count) <= 1:
             with contextlib.suppress(OSError):
                 await asyncio.to_thread(blobs.remove_unused, began, ended)
 

@@ -52,7 +52,7 @@ class Asker:
         self, request: ModelRequest, tools: Collection[str], probe: Watcher | None
     ) -> End:
         reply = self.reply
-        quotable = [m.content for m in request.messages if m.role in ("user", "tool")]
+        quotable = [m.content for m in request.messages if m.role != "assistant"]
         sieve = CallSieve(tools, quotable[:-1] if request.schema else quotable)
         try:
             end, held, written = await self._stream(request, sieve, probe)

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from django.utils.translation import gettext as _
+
 from conversations.backends.protocol import PromptMessage
 from conversations.models import ChatModel
 from conversations.turn import prompt, tokens
@@ -12,6 +14,7 @@ from conversations.turn.transcript import Exchange, Transcript
 PER_MESSAGE = 8
 # Dropping history restarts the server's cache, so it is dropped seldom and in large steps.
 ROOM_USED_AFTER_DROPPING = 0.6
+START_LEFT_OUT = "[The start is left out.] "
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def fit(
             break
         kept.append((exchange, messages, used))
 
-    sent = [(exchange, messages) for exchange, messages, _ in reversed(kept)]
+    sent = [(exchange, messages) for exchange, messages, _used in reversed(kept)]
     sent.append((current, [_question(current), *own]))
     first = sent[0][0]
     result, day = prompt.opening(transcript.instructions, first.day, transcript.files), first.day
@@ -90,6 +93,13 @@ def _current_rounds(
             break
         smaller = _cost(built[index][1:]) - over - 50 * len(round_.calls)
         built[index] = prompt.round_messages(round_, min(limit, smaller), can_read_on)
+    # A reply that has filled the context can go on only without its start.
+    over = sum(map(_cost, built)) - room
+    if over > 0 and rounds and not rounds[-1].calls:
+        text = rounds[-1].text
+        end = tokens.head(text[::-1], max(tokens.estimate(text) - over - 20, 40))[::-1]
+        if end != text:
+            built[-1] = [PromptMessage("assistant", START_LEFT_OUT + end)]
     return [message for messages in built for message in messages]
 
 
@@ -106,13 +116,18 @@ def _old_question(exchange: Exchange, most: int) -> PromptMessage:
 
 def _notices(history_start: int, own: list[PromptMessage]) -> list[str]:
     notices = [
-        f"The model was shown only the start of a long result from {message.answers.name}."
+        _("The model was shown only the start of a long result from %s.") % message.answers.name
         for message in own
         if message.is_shortened and message.answers
     ]
     if history_start:
-        left_out = f"The first {history_start:,} messages of this chat"
-        notices.append(f"{left_out} no longer fit the model's context, and were left out.")
+        left_out = _(
+            "The first %s messages of this chat no longer fit the model's context, and were left"
+            " out."
+        )
+        notices.append(left_out % f"{history_start:,}")
+    if own and own[-1].content.startswith(START_LEFT_OUT):
+        notices.append(_("To go on, the model was shown only the end of this long reply."))
     return notices
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
 from tools.models import ToolCall
 
 MAX_ROUNDS = 12
@@ -9,9 +12,12 @@ MAX_CALLS = 100
 MAX_REPAIRS = 2
 MAX_SECONDS = 15 * 60
 
-NO_VALID_CALL = "The model could not make a valid tool call, so it answers without the tool."
-FROM_WHAT_IT_HAS = "so the model answers from what it has."
-NOTHING_FURTHER = f"No further call could be had, {FROM_WHAT_IT_HAS}"
+NO_VALID_CALL = gettext_lazy(
+    "The model could not make a valid tool call, so it answers without the tool."
+)
+NOTHING_FURTHER = gettext_lazy(
+    "No further call could be had, so the model answers from what it has."
+)
 
 Rounds = Sequence[Sequence[ToolCall]]
 
@@ -22,17 +28,22 @@ def reached(rounds: Rounds, seconds: float) -> str:
         return ""
     last = rounds[-MAX_REPAIRS - 1 :]
     if len(last) > MAX_REPAIRS and all(map(_invalid, last)):
-        return NO_VALID_CALL
+        return str(NO_VALID_CALL)
     earlier = {_essence(call) for calls in rounds[:-1] for call in calls}
     if all(_essence(call) in earlier for call in rounds[-1]):
-        repeated = f"The same call gave the same result again, {FROM_WHAT_IT_HAS}"
-        return NO_VALID_CALL if _invalid(rounds[-1]) else repeated
+        if _invalid(rounds[-1]):
+            return str(NO_VALID_CALL)
+        return _("The same call gave the same result again, so the model answers from what it has.")
     if len(rounds) >= MAX_ROUNDS:
-        return f"A reply can have {MAX_ROUNDS} rounds of calls, {FROM_WHAT_IT_HAS}"
+        return (
+            _("A reply can have %d rounds of calls, so the model answers from what it has.")
+            % MAX_ROUNDS
+        )
     if sum(map(len, rounds)) >= MAX_CALLS:
-        return f"A reply can have {MAX_CALLS} calls, {FROM_WHAT_IT_HAS}"
+        return _("A reply can have %d calls, so the model answers from what it has.") % MAX_CALLS
     if seconds >= MAX_SECONDS:
-        return f"A reply can call tools for {MAX_SECONDS // 60} minutes, {FROM_WHAT_IT_HAS}"
+        late = _("A reply can call tools for %d minutes, so the model answers from what it has.")
+        return late % (MAX_SECONDS // 60)
     return ""
 
 

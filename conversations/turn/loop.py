@@ -110,13 +110,13 @@ class TurnLoop:
             return None
         if rounds and all(call.status == ToolCall.Status.SUCCEEDED for call in rounds[-1]):
             # Asking for a call again would invite a repeat of what has just been done.
-            return await self._answer_without_tools(limits.NOTHING_FURTHER)
+            return await self._answer_without_tools(str(limits.NOTHING_FURTHER))
         return await self._retry_constrained(self.chooser.offers())
 
     async def _retry_constrained(self, offers: Sequence[Offer]) -> None:
         await self.requester.ask(offers, must_call=True)
         if not self.requester.has_output():
-            await self._answer_without_tools(limits.NO_VALID_CALL)
+            await self._answer_without_tools(str(limits.NO_VALID_CALL))
 
     async def _answer_without_tools(self, reason: str) -> None:
         self.reply.tell_user(reason)

@@ -2,6 +2,8 @@
 
 from uuid import UUID
 
+from django.utils.translation import gettext as _
+
 from conversations.models import Part
 from conversations.turn import events
 from conversations.turn.usage import Usage
@@ -41,8 +43,8 @@ class Reply:
     def set_queue_place(self, place: int) -> None:
         """Place 0 is at the model."""
         self.is_queued = bool(place)
-        waiting = f"The model is busy. You are number {place} in the queue."
-        self.set_activity(waiting if place else "")
+        waiting = _("The model is busy. You are number %d in the queue.") % place if place else ""
+        self.set_activity(waiting)
 
     def write(self, kind: Part.Kind, text: str) -> None:
         if not text:

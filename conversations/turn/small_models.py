@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Mapping
 
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
@@ -45,7 +46,12 @@ async def _on_the_message(requester: Requester) -> None:
     *history, current = requester.transcript.exchanges
     chooser = requester.chooser
     current.hint = ""
-    verdict = await _try_for_call(requester)
+    verdict = await _try_for_call(requester, chooser.shares)
+    if verdict and verdict.better_tool:
+        current.hint = CALL_IF_IT_FITS.format(tool=verdict.better_tool)
+        if verdict := await _try_for_call(requester):
+            current.hint = ""
+            verdict = await _try_for_call(requester)
     # The tool that a model makes up describes the one that it needs.
     if verdict and verdict.invented_tool and await chooser.look_further(verdict.invented_tool):
         verdict = await _try_for_call(requester)
@@ -86,21 +92,22 @@ async def _answer(requester: Requester, verdict: NoCallMeant, closing: str = "")
         await requester.ask([])
 
 
-async def _try_for_call(requester: Requester) -> NoCallMeant | None:
+async def _try_for_call(
+    requester: Requester, shares: Mapping[str, float] | None = None
+) -> NoCallMeant | None:
     chooser, reply = requester.chooser, requester.reply
     made = list(map(_as_sent, reply.calls))
-    watcher = Probe(
-        requester.transcript.exchanges[-1].question, chooser.offers(), chooser.expected()
-    )
+    question = requester.transcript.exchanges[-1].question
+    watcher = Probe(question, chooser.offers(), chooser.expected(), shares or {})
     try:
         await requester.ask(chooser.offers(), probe=watcher, careful=True)
     except NoCallMeant as verdict:
         return verdict
-    if not watcher.opening:
-        return None
     if reply.round_calls() and all(_as_sent(call) in made for call in reply.round_calls()):
         reply.retract(reply.round_parts(Part.Kind.CALL))
         return NoCallMeant()
+    if not watcher.opening:
+        return None
     _drop_echoes(reply)
     # Later calls take their values from results as much as from the message.
     if len(made) <= sum(call.tool_name == FIND_TOOLS for call in reply.calls):
@@ -158,7 +165,7 @@ def _drop_echoes(reply: Reply) -> None:
     once, again = parts[: len(first)], parts[len(first) :]
     if 1 < len(once) <= len(again) and once == list(first.values()):
         reply.retract(again)
-        reply.tell_user("The model wrote its list of calls twice. Each is made once.")
+        reply.tell_user(_("The model wrote its list of calls twice. Each is made once."))
 
 
 async def _fill_in_overlooked(requester: Requester) -> None:

@@ -11,9 +11,8 @@ from django_htmx.http import trigger_client_event
 
 from conversations.assistants.forms import OptionsForm
 from conversations.chats import chats_of
+from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
 from conversations.web.entry import Request, signed_in
-
-MAX_INSTRUCTION_CHARACTERS = 20_000
 
 
 class SettingsForm(OptionsForm):

@@ -3,6 +3,7 @@
 import { openChat } from "./chat.js";
 import "./copy.js";
 import "./dialog.js";
+import "./footnotes.js";
 import "./history.js";
 import "./shortcuts.js";
 import { markCurrent } from "./sidebar.js";

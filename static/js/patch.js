@@ -1,6 +1,5 @@
 // Applies the patches of a streaming reply. conversations/markdown/patches.py defines them.
 
-import "./footnotes.js";
 import { keepingSelection } from "./selection.js";
 
 // A template parses any fragment, table rows and cells included.

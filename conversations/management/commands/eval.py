@@ -1,6 +1,7 @@
 """`callboard eval`: score a model's tool calls, beside a plain loop."""
 
 import asyncio
+import contextlib
 import json
 from argparse import ArgumentParser
 from pathlib import Path
@@ -55,7 +56,8 @@ class Command(BaseCommand):
         cache = None if options["no_cache"] else Path(settings.DATA_DIR, "evaluation", "replies")
         try:
             await ollama_process.ensure_running()
-            await model_list.refresh_models()
+            with contextlib.suppress(BackendError):  # The model may be on another server.
+                await model_list.refresh_models()
             model = await in_database(
                 model_list.find_model, User(is_superuser=True), options["model"]
             )

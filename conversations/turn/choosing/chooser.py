@@ -48,6 +48,8 @@ class Chooser:
     ) -> None:
         self.transcript, self.backend, self.shelf = transcript, backend, shelf
         self.budget = token_budget(model)
+        self.shares: dict[str, float] = {}
+        """Of a big catalog, the best tools for the message, with their shares of the top score."""
         self._last_index = _Index([])
 
     def offers(self) -> list[Offer]:
@@ -62,6 +64,7 @@ class Chooser:
             return
         needed = self._needed()
         ranked = await self._rank(self._query())
+        self.shares = {offer.name: share for offer, share in ranked}
         strong = [offer for offer, share in ranked if share >= WORTH_ADDING]
         if self.offers() and {*needed, *strong} <= set(self.offers()) and self._fits(self.offers()):
             self._offer(self.offers())

@@ -92,6 +92,18 @@ async def test_a_cut_off_reply_can_be_continued(chat, ollama):
     assert (whole.text, whole.is_cut_off) == ("Once upon a time", False)
 
 
+async def test_a_reply_that_filled_the_context_goes_on_from_its_end(chat, ollama):
+    story = "First. " + "And so on. " * 3000 + "Last"
+    ollama.reply(story, done("length"))
+    ollama.reply(" of all.")
+    await chat.say()
+    whole = await chat.resume()
+    shown = asked(ollama)[1]
+    assert shown.endswith("Last") and "First" not in shown and len(shown) < 6144 * 3.6
+    assert whole.text == story + " of all."
+    assert "only the end of this long reply" in whole.notices
+
+
 async def test_instructions_and_options_come_from_the_user_the_assistant_and_the_chat(
     chat, ollama, ada
 ):

@@ -236,3 +236,46 @@ async def test_a_value_from_an_earlier_result_is_no_guess(chat, ollama):
     await chat.say("Add 40 and 2")
     ollama.reply(*spelt("pay", {"amount": 42}, amount=0.2))
     assert (await chat.say("Pay that")).statuses == ["waiting"]
+
+
+LOOKALIKES = '''
+@tool(read_only=True)
+def shortest_driving_distance(origin: str, destination: str) -> int:
+    """Find the shortest driving distance."""
+    return 1
+
+@tool(read_only=True)
+def distance(start: str, end: str) -> int:
+    """Work out the shortest distance, as a bird flies."""
+    return 2
+''' + "".join(f'@tool\ndef filler_{n}(): "{"Placeholder text. " * 9}"\n' for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("probability", "when_pointed", "ran"),
+    [
+        (0.6, "shortest_driving_distance", "shortest_driving_distance"),
+        (0.6, "none_of_them", "distance"),
+    ],
+)
+async def test_of_two_tools_that_are_alike_the_better_ranked_is_pointed_out(
+    chat, ollama, drop_in, probability, when_pointed, ran
+):
+    await in_database(drop_in, LOOKALIKES)
+    own_choice = opening("distance", probability), call("distance", start="Oslo", end="Bergen")
+    ollama.reply(*own_choice)
+    ollama.reply(opening(when_pointed, 1), call(when_pointed, origin="Oslo", destination="Bergen"))
+    if ran == "distance":
+        ollama.reply(*own_choice)
+    ollama.reply("Far.")
+    [logged] = (await chat.say("Shortest driving distance from Oslo to Bergen?")).calls
+    assert (logged.tool_name, logged.status) == (ran, "succeeded")
+    assert "If shortest_driving_distance answers" in ollama.requests[1]["messages"][-1]["content"]
+
+
+async def test_a_tool_for_another_part_of_the_message_is_no_lookalike(chat, ollama, drop_in):
+    await in_database(drop_in, LOOKALIKES)
+    ollama.reply(opening("find_parcel", 0.6), call("find_parcel", postcode="N1"))
+    ollama.reply("Found.")
+    reply = await chat.say("My parcel to N1, and the shortest driving distance to it?")
+    assert [logged.tool_name for logged in reply.calls] == ["find_parcel"]
