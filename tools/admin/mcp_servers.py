@@ -23,7 +23,7 @@ WAIT_SECONDS = 3
 TONES = {"Connected": "good", "Connecting": "busy", "Down": "bad", "Refused": "bad"}
 
 
-class HeaderInline(admin.TabularInline[McpHeader, McpServer]):
+class HeaderInline(admin.StackedInline[McpHeader, McpServer]):
     model = McpHeader
     form = HeaderForm
     fields = ["name", "secret"]
