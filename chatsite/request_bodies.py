@@ -10,6 +10,11 @@ from io import BytesIO
 from typing import IO, Any
 
 from daphne.http_protocol import WebRequest
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from conversations.database import in_database
+from conversations.web.entry import user_of_session
 
 MEGABYTE = 2**20
 LIMIT = 64 * MEGABYTE
@@ -29,16 +34,35 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
     def gotLength(self, length: int | None) -> None:
         # The request is not told its own path until the body is in.
         path = self.channel._path.partition(b"?")[0]
-        self.limit = IMPORT_LIMIT if path == IMPORT_PATH else LIMIT
+        # Django reads no form whose length is not given.
+        self.limit = IMPORT_LIMIT if path == IMPORT_PATH and length else LIMIT
         super().gotLength(length)
         if (length or 0) > self.limit:
-            self.refuse()
+            self.refuse_as_too_large()
+        elif (length or 0) > LIMIT:
+            self.transport.pauseProducing()
+            is_waiting = self.requestHeaders.hasHeader(b"Expect")
+            self.requestHeaders.removeHeader(b"Expect")
+            self.session_check = asyncio.create_task(self.read_on_if_signed_in(is_waiting))
+
+    async def read_on_if_signed_in(self, is_waiting: bool) -> None:
+        key = self.getCookie(settings.SESSION_COOKIE_NAME.encode()) or b""
+        user = None
+        try:
+            user = await in_database(user_of_session, key.decode("latin-1"))
+        finally:
+            if self.channel:  # Otherwise the client has gone.
+                if user is None:
+                    self.refuse(_("Sign in first, then send the file again."))
+                elif is_waiting:
+                    self.channel._send100Continue()
+                self.transport.resumeProducing()
 
     def handleContentChunk(self, data: bytes) -> None:
         if self.is_refused:
             return
         if self.content.tell() + len(data) > self.limit:
-            self.refuse()
+            self.refuse_as_too_large()
         else:
             super().handleContentChunk(data)
 
@@ -50,26 +74,29 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
             self.spooled_body, self.content = self.content, BytesIO()
         super().requestReceived(*request_line)
 
-    def refuse(self) -> None:
+    def refuse_as_too_large(self) -> None:
+        message = _("This request is too large. Callboard takes up to %(size)s MB here.")
+        self.refuse(message % {"size": f"{self.limit // MEGABYTE:,}"})
+
+    def refuse(self, message: str) -> None:
         self.is_refused = True
         self.content.close()
         # Otherwise Twisted would go on to ask for the body.
         self.requestHeaders.removeHeader(b"Expect")
-        self.transport.write(refusal(self.channel._path, self.limit))
+        self.transport.write(refusal(self.channel._path, message))
         # Closing while data still comes resets the connection, and the client loses the answer.
         self.channel.dataReceived = lambda data: None
         asyncio.get_event_loop().call_later(SECONDS_TO_READ_REFUSAL, self.transport.loseConnection)
 
 
-def refusal(path: bytes, limit: int) -> bytes:
-    kind = "text/plain"
-    body = f"This request is too large. Callboard takes up to {limit // MEGABYTE:,} MB here."
+def refusal(path: bytes, message: str) -> bytes:
+    kind, body = "text/plain; charset=utf-8", message
     if path.startswith(b"/v1/"):
         error = {"type": "invalid_request_error", "param": None, "code": "request_too_large"}
         kind, body = "application/json", json.dumps({"error": {"message": body, **error}})
     return (
         "HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
-        f"Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+        f"Content-Type: {kind}\r\nContent-Length: {len(body.encode())}\r\n\r\n{body}"
     ).encode()
 
 
