@@ -1,8 +1,10 @@
-"""What staff may hand out in a link: nothing that they lack themselves.
+"""What staff may hand out: nothing that they lack themselves.
 
 Whoever issues a link can also open it. These are asked again when it is opened, since either side's
 access may have changed by then.
 """
+
+from copy import copy
 
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
@@ -25,13 +27,19 @@ def grantable_groups(issuer: User) -> QuerySet[Group]:
 
 
 def may_reset(issuer: User, user: User) -> bool:
-    if not user.is_active:
-        return False
+    can_have_one = issuer.is_superuser or user.has_usable_password()
+    return user.is_active and can_have_one and may_manage(issuer, user)
+
+
+def may_manage(issuer: User, user: User) -> bool:
+    """Whoever sets an account's password can sign in to it."""
     if issuer.is_superuser:
         return True
+    # A disabled account has no access only until it is enabled again.
+    user = copy(user)
+    user.is_active = True
     return (
         not user.is_superuser
-        and user.has_usable_password()
         and user.get_all_permissions() <= issuer.get_all_permissions()
         and set(user.groups.all()) <= set(issuer.groups.all())
         and _tools_of(user) <= _tools_of(issuer)
