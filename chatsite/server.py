@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from daphne.server import Server, twisted_loop  # Before Twisted, whose reactor it chooses.
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.core.management import CommandError
 from django.db import connection
 from twisted.internet import defer, reactor
@@ -32,6 +33,7 @@ def serve(host: str, port: int) -> None:
     # Large requests pass through temporary files, and /tmp is often memory.
     tempfile.tempdir = str(data_folder.scratch(settings.DATA_DIR / "tmp"))
     server = CallboardServer(address, port, first_admin.link_path())
+    SessionStore.clear_expired()
     connection.close()
     # What is loaded by now stays, so collections need not pause a stream to look through it.
     gc.freeze()

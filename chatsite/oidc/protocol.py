@@ -3,6 +3,7 @@
 """django-allauth speaks the protocol. Its result goes to `people`, not to allauth's accounts."""
 
 import logging
+from datetime import timedelta
 from typing import Any, NoReturn
 
 from allauth.core.exceptions import ImmediateHttpResponse
@@ -22,6 +23,9 @@ from chatsite.oidc import people
 from chatsite.oidc.claims import Claims, Refused
 
 logger = logging.getLogger(__name__)
+
+# The provider is asked only at sign-in, so a session outlives a removal there by up to this long.
+SESSION_LIFETIME = timedelta(hours=12)
 
 
 class Endpoints(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
@@ -44,6 +48,7 @@ class Outcomes(DefaultSocialAccountAdapter):  # type: ignore[misc]
             login(request, people.admit(claims, link_to))
         except Refused as refusal:
             raise ImmediateHttpResponse(turn_back(request, str(refusal))) from None
+        request.session.set_expiry(SESSION_LIFETIME)
         if link_to:
             messages.success(request, _("Your account is linked."))
         raise ImmediateHttpResponse(HttpResponseRedirect(state.get("next", "/")))

@@ -172,3 +172,11 @@ def test_the_key_the_link_and_the_database_are_the_owners_alone(server):
     assert {"secret-key", "first-admin-token", "callboard.sqlite3"} <= modes.keys()
     assert modes.pop("tmp") == 0o700
     assert [name for name, mode in modes.items() if mode != 0o600] in ([], ["tools"])
+
+
+def test_a_start_clears_the_sessions_that_have_expired():
+    server = LiveServer()
+    for key, year in [("ended", 2000), ("running", 2999)]:
+        server.sql("INSERT INTO django_session VALUES (?, '', ?)", key, f"{year}-01-01 00:00:00")
+    with server:
+        assert server.sql("SELECT session_key FROM django_session") == [("running",)]

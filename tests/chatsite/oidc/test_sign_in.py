@@ -148,6 +148,19 @@ def test_an_answer_counts_once_in_the_browser_that_asked_and_leads_nowhere_else(
         assert "out of date" in asker.get(callback, follow_redirects=True).text
 
 
+def test_a_session_from_the_provider_ends_after_twelve_hours(server, provider):
+    with server.client() as client:
+        answer = provider.post(client.get("/oidc/start/").headers["Location"], data={"sub": "t1"})
+        client.get(answer.headers["Location"].removeprefix(server.public_url))
+        assert client.get("/preferences/").status_code == 200
+        [(hours,)] = server.sql(
+            "SELECT (julianday(expire_date) - julianday('now')) * 24 FROM django_session"
+            " WHERE session_key = ?",
+            client.cookies["callboard_session"],
+        )
+    assert hours == pytest.approx(12, abs=0.1)
+
+
 def test_a_wrong_issuer_is_explained_and_passwords_still_work(provider):
     with callboard(f"{provider.base_url}/misspelt") as server, server.client() as client:
         assert "did not work" in client.get("/oidc/start/", follow_redirects=True).text
