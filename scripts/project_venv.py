@@ -13,19 +13,19 @@ PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 
 
-def prepare(extra: str = "") -> None:
-    """Install Callboard with this extra, unless that is done for today's pyproject.toml."""
+def prepare(*extras: str) -> None:
+    """Install Callboard with these extras, unless that is done for today's pyproject.toml."""
     # The install points at the clone by its path, so a clone that has moved needs a new one.
     wanted = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    stamp = VENV / f"callboard-{extra or 'base'}.stamp"
-    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
+    stamps = [VENV / f"callboard-{name}.stamp" for name in ("base", *extras)]
+    if PYTHON.exists() and all(each.exists() and each.read_text() == wanted for each in stamps):
         return
     print("Installing Callboard into .venv ...", file=sys.stderr, flush=True)
     if not PYTHON.exists():
         run(sys.executable, "-m", "venv", "--clear", "--without-pip", VENV)
-    run(*installer(), "--quiet", "--editable", f".[{extra}]" if extra else ".")
-    for done in (stamp, VENV / "callboard-base.stamp"):
-        done.write_text(wanted)
+    run(*installer(), "--quiet", "--editable", f".[{','.join(extras)}]" if extras else ".")
+    for stamp in stamps:
+        stamp.write_text(wanted)
 
 
 def installer() -> list[str | Path]:

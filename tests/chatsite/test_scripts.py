@@ -26,9 +26,9 @@ def script(tmp_path):
         (programs / name).write_text(STAND_IN)
         (programs / name).chmod(0o755)
 
-    def run(name, *arguments, failing=""):
+    def run(name, *arguments, failing="", **variables):
         command = [sys.executable, tmp_path / "scripts" / name, *arguments]
-        variables = {"PATH": f"{programs}:{os.environ['PATH']}", "FAILING": failing}
+        variables |= {"PATH": f"{programs}:{os.environ['PATH']}", "FAILING": failing}
         return subprocess.run(command, env=variables, capture_output=True, text=True)
 
     return run
@@ -40,6 +40,14 @@ def test_start_installs_only_when_something_changed(script, tmp_path):
     assert again == f"ran python {tmp_path.resolve()}/manage.py serve --port 9\n"
     (tmp_path / "pyproject.toml").write_text("# changed")
     assert "ran uv pip install" in script("start").stdout
+
+
+def test_start_installs_the_extras_that_the_variables_need(script):
+    oidc, postgres = {"CALLBOARD_OIDC_ISSUER": "set"}, {"DATABASE_URL": "set"}
+    assert "--editable .\n" in script("start", DATABASE_URL=" ").stdout
+    assert "--editable .[oidc]\n" in script("start", **oidc).stdout
+    assert "--editable .[oidc,postgres]\n" in script("start", **oidc, **postgres).stdout
+    assert "pip install" not in script("start", **postgres).stdout
 
 
 def test_a_failed_install_is_tried_again(script):
