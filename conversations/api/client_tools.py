@@ -46,13 +46,22 @@ class ClientStore:
     caller: Caller
     tools: list[Entry]
     accepted: list[ToolCall] = field(default_factory=list)
+    unmended: list[ToolCall] = field(default_factory=list)
+    """The invalid calls that came with the first valid ones, less those written again since."""
 
     async def record(self, calls: Sequence[ToolCall], offered: Sequence[str]) -> list[Cleared]:
         valid = [each.call for each in judge(self.caller, self.tools, calls, offered)]
         # Asked to mend one call, a model may write another of the same round again.
         earlier = [(call.tool_name, call.parsed_arguments) for call in self.accepted]
-        self.accepted += [c for c in valid if (c.tool_name, c.parsed_arguments) not in earlier]
-        if len(valid) == len(calls):
+        new = [call for call in valid if (call.tool_name, call.parsed_arguments) not in earlier]
+        if not self.accepted:
+            self.unmended = [call for call in calls if call not in valid]
+        else:
+            for call in new:
+                if same_tool := [old for old in self.unmended if old.tool_name == call.tool_name]:
+                    self.unmended.remove(same_tool[0])
+        self.accepted += new
+        if self.accepted and not self.unmended:
             raise HandedOver
         for call in valid:
             call.status, call.result = ToolCall.Status.SUCCEEDED, "Accepted."

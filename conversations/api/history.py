@@ -37,13 +37,15 @@ class History:
         return [place for place, message in enumerate(self.messages) if message.role == "user"]
 
     def exchanges(self, day: date) -> list[Exchange]:
-        """What tools are chosen by. The calls in them are the client's word, and never logged."""
+        """What tools are chosen by, and guesses told by. The calls in them are never logged."""
         starts = self.questions[-RECENT_EXCHANGES:]
         exchanges = []
         for start, end in zip(starts, [*starts[1:], None], strict=True):
             question, *reply = self.messages[start:end]
-            calls = [message.answers for message in reply if message.answers][-RECENT_CALLS:]
-            parts = list(map(_as_part, calls))
+            parts = [_as_part(m.answers, m.content) for m in reply if m.answers][-RECENT_CALLS:]
+            if end is not None:  # The last exchange's text would be sent to the client again.
+                said = "\n".join(m.content for m in reply if m.role == "assistant")
+                parts.append(Part(position=0, round=0, kind=Part.Kind.TEXT, text=said))
             exchanges.append(Exchange(question.content, day, parts, start, images=question.images))
         return exchanges
 
@@ -116,11 +118,12 @@ def _images(message: Message, param: str) -> tuple[PromptImage, ...]:
     return tuple(images)
 
 
-def _as_part(call: PromptCall) -> Part:
+def _as_part(call: PromptCall, result: str) -> Part:
     past = ToolCall(
         tool_name=call.name,
         sent_name=call.name,
         sent_arguments=json.dumps(call.arguments),
         status=ToolCall.Status.SUCCEEDED,
+        result=result,
     )
     return Part(position=0, round=0, kind=Part.Kind.CALL, call=past)

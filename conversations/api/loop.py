@@ -8,6 +8,7 @@ from conversations.api.demands import Demands, Format
 from conversations.api.requester import WholeRequester
 from conversations.backends.protocol import Backend, GarbledCall, ModelFault
 from conversations.models import ChatModel, Part
+from conversations.models.lease import Status
 from conversations.turn import limits
 from conversations.turn.loop import TurnLoop
 from conversations.turn.probe import NoCallMeant, Watcher
@@ -15,6 +16,8 @@ from conversations.turn.reply import Reply
 from conversations.turn.store import Store
 from conversations.turn.transcript import Transcript
 from tools.models import ToolCall
+
+LEFT_OUT = "A call to {call.tool_name} was left out. {call.error}"
 
 
 class OnlyCalls(Watcher):
@@ -47,6 +50,19 @@ class ApiLoop(TurnLoop):
     def accepted(self) -> list[ToolCall]:
         """The calls that go back to the client."""
         return self.store.accepted if isinstance(self.store, ClientStore) else []
+
+    @property
+    def _unmended(self) -> list[ToolCall]:
+        return self.store.unmended if isinstance(self.store, ClientStore) else []
+
+    async def run(self) -> Status:
+        try:
+            return await super().run()
+        except HandedOver:
+            # The client sends the content back, so the model too learns what is still to do.
+            notes = "\n".join(LEFT_OUT.format(call=call) for call in self._unmended)
+            self.reply.write(Part.Kind.THINKING if self.format else Part.Kind.TEXT, notes)
+            raise
 
     async def _play_round(self) -> None:
         rounds, reply = self._rounds()[self._client_rounds :], self.reply
@@ -84,8 +100,9 @@ class ApiLoop(TurnLoop):
 
     async def _mend_the_rest(self, rounds: limits.Rounds) -> None:
         """Valid calls are waiting for the client, so the model must not go on to answer."""
-        invalid = limits.to_repair(rounds) if len(rounds) <= limits.MAX_REPAIRS else set()
-        if offers := [offer for offer in self.chooser.offers() if offer.name in invalid]:
+        invalid = {call.tool_name for call in self._unmended}
+        offers = [offer for offer in self.chooser.offers() if offer.name in invalid]
+        if offers and not limits.reached(rounds, seconds=0):
             await self.requester.ask(offers, must_call=True)
         if not self.reply.round_calls():
             raise HandedOver

@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from conversations.api import keys
@@ -42,6 +43,7 @@ class KeyForm(forms.ModelForm[ApiKey]):
         return self.instance
 
 
+@never_cache  # Or the Back button would show a new key again.
 @require_http_methods(["GET", "HEAD", "POST"])
 @signed_in
 def list_and_create(request: Request) -> HttpResponse:

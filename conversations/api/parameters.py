@@ -14,7 +14,7 @@ MAX_BODY_BYTES = 32_000_000
 MAX_VALUES = 1_000_000
 MAX_MESSAGES = 10_000
 MAX_TOOLS = 512
-MAX_STOPS = 16
+MAX_STOPS = 64
 
 IGNORED = {
     *("user", "store", "metadata", "safety_identifier", "service_tier", "prediction"),
@@ -37,6 +37,7 @@ def _listed(kind: str) -> BeforeValidator:
 
 
 Penalty = Annotated[float | None, Field(ge=-2, le=2)]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 TokenCount = Annotated[int | None, Field(ge=1, lt=2**31)]
 
 
@@ -157,14 +158,14 @@ class Parameters(Shape):
         Field(max_length=MAX_STOPS, fail_fast=True),
         BeforeValidator(lambda stop: [stop] if isinstance(stop, str) else stop),
     ] = []
-    # A model thinks or it does not, so no other effort can be honoured.
-    reasoning_effort: Literal["none", "medium"] | None = None
+    reasoning_effort: Effort | None = None
 
     def over(self, defaults: Options) -> Options:
         chosen: dict[str, Any] = {name: getattr(self, name, None) for name in vars(defaults)} | {
             "stop": list(filter(None, self.stop)) or None,
             "max_tokens": self.max_completion_tokens or self.max_tokens,
-            "thinking": self.reasoning_effort and self.reasoning_effort != "none",
+            # A model thinks or it does not, so each effort gets the nearer of the two.
+            "thinking": self.reasoning_effort and self.reasoning_effort not in ("none", "minimal"),
         }
         return Options(**vars(defaults) | {k: v for k, v in chosen.items() if v is not None})
 

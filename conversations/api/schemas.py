@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from conversations.api.errors import invalid
-from tools.arguments import schema_binder
+from conversations.api.validation import MAX_PATTERNS, checker
 from tools.definition import Schema
 from tools.schema import inline_references, look_up, map_children
 
@@ -15,12 +15,14 @@ from tools.schema import inline_references, look_up, map_children
 MAX_CHARACTERS = 100_000
 MAX_CHARACTERS_IN_ALL = 1_000_000
 MAX_DEPTH = 64
-# No patterns: one from a client could hold the server in a single match for hours.
 ENFORCED = {
     *("type", "enum", "const", "anyOf", "allOf", "properties", "required", "additionalProperties"),
     *("items", "prefixItems", "minItems", "maxItems", "uniqueItems", "minLength", "maxLength"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("pattern", "format"),
 }
+# Under `not`, whatever is checked loosely would refuse too much.
+EXACT = {"type", "enum", "const", "required"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class SchemaReader:
 
 
 def _expanded_size(root: Schema) -> int:
-    size = 0
+    size, patterns = 0, set[str]()
     unseen: list[tuple[Any, int, tuple[str, ...]]] = [(root, 0, ())]
     while unseen:
         value, depth, within = unseen.pop()
@@ -58,6 +60,10 @@ def _expanded_size(root: Schema) -> int:
         if depth > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
         if isinstance(value, dict):
+            if isinstance(pattern := value.get("pattern"), str):
+                patterns.add(pattern)
+            if len(patterns) > MAX_PATTERNS:
+                raise ValueError(f"it has more than {MAX_PATTERNS} different patterns")
             if isinstance(reference := value.get("$ref"), str) and reference not in within:
                 unseen.append((look_up(root, reference), depth + 1, (*within, reference)))
             value = [*value, *value.values()]
@@ -75,12 +81,13 @@ def _prepared(text: str) -> ClientSchema:
     try:
         inlined = inline_references(sent)
         enforced = _enforced(inlined)
-        jsonschema.Draft202012Validator.check_schema(enforced)
+        # With formats checked, it would refuse a pattern that Python's `re` can't read.
+        jsonschema.Draft202012Validator.check_schema(enforced, jsonschema.FormatChecker([]))
     except jsonschema.SchemaError as error:
         raise ValueError(f"it is not a JSON schema: {error.message}") from None
     except AttributeError:
         raise ValueError("it is not a JSON schema: 'properties' must be an object") from None
-    return ClientSchema(sent, inlined, schema_binder(enforced))
+    return ClientSchema(sent, inlined, checker(enforced))
 
 
 def _enforced(schema: Schema) -> Schema:
@@ -88,6 +95,8 @@ def _enforced(schema: Schema) -> Schema:
     kept = {key: value for key, value in schema.items() if key in ENFORCED}
     if "oneOf" in schema:
         kept.setdefault("anyOf", schema["oneOf"])
+    if isinstance(opposite := schema.get("not"), dict) and opposite.keys() <= EXACT:
+        kept["not"] = opposite
     if "patternProperties" in schema:
         kept.pop("additionalProperties", None)
     if isinstance(kept.get("items"), list):  # A tuple, as drafts before 2020 write it.

@@ -69,12 +69,30 @@ async def test_an_invalid_call_is_written_again_beside_the_valid_ones(api, ollam
     assert calls(await api.say(tools=TOOLS)) == [("pay", {"amount": 1}), ("pay", {"amount": 2})]
 
 
+async def test_each_of_several_invalid_calls_is_written_again(api, ollama):
+    ollama.reply(call("pay", amount=1), call("pay", amount="lots"), call("pay", amount="more"))
+    ollama.reply(constrained("pay", amount=2))
+    ollama.reply(constrained("pay", amount=3))
+    choice = await api.say(tools=TOOLS)
+    assert calls(choice) == [("pay", {"amount": amount}) for amount in (1, 2, 3)]
+    assert choice.message.content is None
+
+
+async def test_the_note_of_a_call_left_out_stays_out_of_a_formatted_answer(api, ollama):
+    ollama.reply(call("pay", amount=1), call("refund", amount=1))
+    choice = await api.say(tools=TOOLS, response_format={"type": "json_object"})
+    assert (calls(choice), choice.message.content) == ([("pay", {"amount": 1})], None)
+    assert choice.message.reasoning_content.startswith("A call to refund was left out.")
+
+
 @pytest.mark.parametrize("again", [constrained("pay", amount=1), '{"name": "none"}', "Paid!"])
-async def test_a_call_that_cannot_be_mended_leaves_the_valid_ones(api, ollama, again):
+async def test_a_call_that_cannot_be_mended_is_named_beside_the_valid_ones(api, ollama, again):
     ollama.reply(call("pay", amount=1), call("pay", amount="lots"))
     ollama.reply(again)
     choice = await api.say(tools=TOOLS, stream=True)
-    assert (calls(choice), choice.message.content) == ([("pay", {"amount": 1})], None)
+    assert calls(choice) == [("pay", {"amount": 1})]
+    assert choice.message.content.startswith("A call to pay was left out. Invalid arguments")
+    assert "'lots'" in choice.message.content
 
 
 @pytest.mark.parametrize("how", [{"tools": TOOLS}, {"tool_choice": "none"}])
@@ -162,7 +180,54 @@ async def test_a_call_that_is_cut_off_is_never_completed(api, ollama):
     assert (choice.finish_reason, choice.message.tool_calls) == ("length", None)
 
 
-async def test_a_clients_pattern_is_never_run(api, ollama):
+async def test_a_call_that_breaks_a_pattern_is_written_again(api, ollama):
     ollama.reply(call("echo", text="b"))
-    tools = [function("echo", text={"type": "string", "pattern": "^(a+)+$"})]
-    assert calls(await api.say(tools=tools)) == [("echo", {"text": "b"})]
+    ollama.reply(constrained("echo", text="aa"))
+    tools = [function("echo", text={"type": "string", "pattern": "^a+$"})]
+    assert calls(await api.say(tools=tools)) == [("echo", {"text": "aa"})]
+
+
+@pytest.fixture
+def small(api):
+    ChatModel.objects.update(parameter_count=1_700_000_000)
+
+
+def unsure_payment(amount):
+    start = written('{"name": "pay", "arguments": {"amount":')
+    return start, written(f" {amount}", 0.2), written("}}"), call("pay", amount=amount)
+
+
+async def test_a_small_model_asks_for_a_value_that_it_could_only_guess(api, ollama, small, stream):
+    ollama.reply(*unsure_payment(100))
+    ollama.reply("How much?")
+    choice = await api.say("Pay the bill", tools=TOOLS, stream=stream)
+    assert (choice.message.content, choice.finish_reason) == ("How much?", "stop")
+    assert not choice.message.tool_calls
+
+
+@pytest.mark.parametrize(
+    ("demand", "answer"),
+    [
+        ("required", unsure_payment(100)),
+        ({"type": "function", "function": {"name": "pay"}}, [constrained("pay", amount=100)]),
+    ],
+)
+async def test_a_demanded_call_is_not_withheld_as_a_guess(api, ollama, small, demand, answer):
+    ollama.reply(*answer)
+    choice = await api.say("Pay the bill", tools=TOOLS, tool_choice=demand)
+    assert calls(choice) == [("pay", {"amount": 100})]
+
+
+@pytest.mark.parametrize(("result", "answer"), [("42", "Found it."), ("ok", "You owe 42.")])
+async def test_a_value_from_the_clients_history_is_no_guess(api, ollama, small, result, answer):
+    made = {"id": "c", "function": {"name": "bill", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "What do I owe?"},
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "c", "content": result},
+        {"role": "assistant", "content": answer},
+        {"role": "user", "content": "Pay that"},
+    ]
+    ollama.reply(*unsure_payment(42))
+    choice = await api.say(messages, tools=TOOLS)
+    assert (calls(choice), choice.message.content) == ([("pay", {"amount": 42})], None)

@@ -62,6 +62,16 @@ async def test_sampling_reaches_the_model_and_harmless_parameters_do_not(api, ol
     assert options == sampling | {"stop": ["END"], "num_predict": 8, "num_ctx": 8192}
 
 
+@pytest.mark.parametrize(
+    ("effort", "thinks"), [("none", False), ("minimal", False), ("low", True), ("high", True)]
+)
+async def test_a_reasoning_effort_turns_thinking_on_or_off(api, ollama, effort, thinks):
+    await in_database(ChatModel.objects.update, supports_thinking=True)
+    ollama.reply("Hi")
+    await api.ask(reasoning_effort=effort)
+    assert ollama.requests[0]["think"] is thinks
+
+
 @pytest.mark.parametrize("words", ["Once upon", thinking("Let me")])
 async def test_an_answer_that_reaches_its_limit_ends_there(api, ollama, stream, words):
     ollama.reply(words, done("length"))

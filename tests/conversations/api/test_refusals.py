@@ -48,7 +48,7 @@ PARAMETERS = "tools[0].function.parameters"
         ({"functions": [{"name": "f"}]}, "functions"),
         ({"web_search_options": {}}, "web_search_options"),
         ({"temprature": 1}, "temprature"),
-        ({"reasoning_effort": "high"}, "reasoning_effort"),
+        ({"reasoning_effort": "utmost"}, "reasoning_effort"),
         ({"temperature": 3}, "temperature"),
         ({"max_tokens": 0}, "max_tokens"),
         ({"model": None}, "model"),
@@ -67,6 +67,7 @@ PARAMETERS = "tools[0].function.parameters"
         ({"tools": [tool({"$ref": "other.json"})]}, PARAMETERS),
         ({"tools": [tool(nested(40))]}, PARAMETERS),
         ({"tools": [tool(DOUBLING)]}, PARAMETERS),
+        ({"tools": [tool({"anyOf": [{"pattern": str(n)} for n in range(33)]})]}, PARAMETERS),
         ({"tool_choice": {"type": "function"}}, "tool_choice.function"),
         ({"response_format": {"type": "json_schema"}}, "response_format.json_schema"),
     ],
@@ -187,6 +188,13 @@ def test_the_command_names_what_it_refuses(ada, runs):
         with pytest.raises(CommandError, match=cause):
             call_command("apikey", *arguments)
     assert not ApiKey.objects.exists()
+
+
+def test_the_page_with_a_new_key_is_not_kept_by_the_browser(ada, client):
+    client.force_login(ada)
+    response = client.post("/api-keys/", {"name": "Editor"})
+    assert keys.PREFIX in response.text
+    assert "no-store" in response.headers["Cache-Control"]
 
 
 def test_nobody_changes_or_revokes_anothers_key(api, bob, client):
