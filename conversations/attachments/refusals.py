@@ -7,6 +7,9 @@ from conversations.attachments import limits
 CAUSES = {
     "empty": _("%(name)s has nothing in it."),
     "too big": _("%(name)s is larger than %(megabytes)s MB, the most that can be attached."),
+    "no room": _(
+        "%(name)s would take your files past %(gigabytes)s GB. Delete chats that have files."
+    ),
     "too long": _("%(name)s has more than %(characters)s characters. Attach a part of it."),
     "too many pages": _("%(name)s has more than %(pages)s pages. Attach a part of it."),
     "too many pixels": _("%(name)s has more than %(megapixels)s megapixels. Scale it down."),
@@ -40,6 +43,7 @@ def refusal(name: str, cause: str, *, detail: str = "") -> BadFile:
         "name": name,
         "detail": detail,
         "megabytes": limits.FILE_BYTES // 1_000_000,
+        "gigabytes": limits.USER_BYTES // 10**9,
         "characters": f"{limits.CHARACTERS:,}",
         "pages": f"{limits.PAGES:,}",
         "megapixels": limits.PIXELS // 1_000_000,

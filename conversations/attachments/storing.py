@@ -9,6 +9,7 @@ from typing import IO, Any
 from django.contrib.auth.models import User
 from django.core.files.base import ContentFile, File
 from django.db import transaction
+from django.db.models import Sum
 from django.utils import timezone
 
 from conversations.attachments import limits
@@ -34,6 +35,9 @@ def store(
     name = _tidy(name)
     with _readers:
         data = file.read(limits.FILE_BYTES + 1)
+        kept = Attachment.objects.filter(user=user.pk).aggregate(size=Sum("size", default=0))
+        if kept["size"] + len(data) > limits.USER_BYTES:
+            raise refusal(name, "no room")
         found = _read(name, data)
     passages, shards = found.pop("passages", []), found.pop("shards", {})
     picture, picture_format = found.pop("picture", ""), found.pop("picture_format", "")
@@ -55,7 +59,8 @@ def store(
         if picture:
             drawn = ContentFile(base64.b64decode(picture))
             attachment.picture.save(f"{path}.{picture_format}", drawn, save=False)
-        with transaction.atomic():
+        # An outer transaction could roll back the row and leave the files.
+        with transaction.atomic(durable=True):
             attachment.save(force_insert=True)
             Passage.objects.bulk_create(
                 (

@@ -5,6 +5,7 @@ starts as the last one did.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -57,11 +58,12 @@ def add_to(
 
     read = _read_whole(library, int(room * ASSISTANT_SHARE))
     transcript.files = "\n\n".join(_shown(file, file in read) for file in library)
+    read_at: dict[int, list[Attachment]] = {}
     unused = model.context_size
     for exchange in reversed(transcript.exchanges):
         # What lies further back than a whole context is never sent, so it is not loaded.
         if unused > 0 and (files := files_at.get(exchange.depth)):
-            read += _add_files(exchange, files, int(room * MESSAGE_SHARE), model)
+            read_at[exchange.depth] = _add_files(exchange, files, int(room * MESSAGE_SHARE), model)
         elif files_at.get(exchange.depth):
             exchange.files = "\n\n".join(_shown(file, False) for file in files_at[exchange.depth])
         unused -= budget.question_tokens(exchange)
@@ -71,11 +73,34 @@ def add_to(
     images = [file for file in attached if file.is_image]
     if images and not model.supports_vision:
         transcript.notices.append(notices.images_left_out(images, model))
-    if searched := [document for document in transcript.documents if document not in read]:
+
+    # A document must be searched from the very turn that pushes its message out of the context.
+    # Passages take room too, and may push out the next one.
+    bare = [exchange.files for exchange in transcript.exchanges]
+    shown: list[Passage] = []
+    while True:
+        whole = {*read, *(file for files in read_at.values() for file in files)}
+        if searched := [document for document in transcript.documents if document not in whole]:
+            places = _look_up(transcript, stored, searched, [f for f in new if f in searched])
+            shown = _add_passages(transcript, places, searched, int(room * PASSAGE_SHARE))
+        depths = [depth for depth, files in read_at.items() if not all(f.is_image for f in files)]
+        if not depths or (start := _history_start(transcript, model)) <= min(depths):
+            break
+        transcript.history_start = start
+        read_at = {depth: files for depth, files in read_at.items() if depth >= start}
+        for exchange, text in zip(transcript.exchanges, bare, strict=True):
+            exchange.files = text
+    if searched:
         transcript.needed_helpers.append(SEARCH_DOCUMENTS)
-        places = _look_up(transcript, stored, searched, [file for file in new if file in searched])
-        shown = _add_passages(transcript, places, searched, int(room * PASSAGE_SHARE))
         transcript.notices.append(notices.searched(searched, shown))
+
+
+def _history_start(transcript: Transcript, model: ChatModel) -> int:
+    """The oldest message that fits beside as many tools as the turn may be offered."""
+    *history, current = transcript.exchanges
+    asked = replace(transcript, exchanges=[*history, replace(current, parts=[])])
+    reserved = chooser.token_budget(model)
+    return budget.fit(asked, model, reserved, squeeze=1, can_read_on=True).history_start
 
 
 def _before(stored: list[StoredMessage]) -> list[Attachment]:

@@ -96,6 +96,16 @@ async def test_a_document_that_left_the_context_is_still_searched(say, stored, o
     assert "4711" in last_question(ollama)
 
 
+async def test_a_document_is_there_in_the_very_turn_that_pushes_its_message_out(
+    say, stored, ollama
+):
+    await say("Keep this", await stored("a.txt", b"The gate code is 4711."))
+    for _ in range(4):
+        await say("Filler words. " * 700 + "What is the gate code?")
+        assert "4711" in str(ollama.requests[-1])
+    assert "Keep this" not in str(ollama.requests[-1])
+
+
 async def test_an_assistant_s_documents_serve_its_chats(say, stored, ollama, ada, chat):
     clerk = await in_database(Assistant.objects.create, owner=ada, name="Clerk")
     await stored("hours.txt", b"Open from nine.", assistant=clerk)

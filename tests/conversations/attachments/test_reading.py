@@ -40,6 +40,10 @@ def test_a_table_reads_the_same_however_it_was_saved(encoding, ending):
     ("text", "encoding"),
     [
         ("Привет, мир. Это отчёт за март.\n", "cp1251"),
+        ("name;price\nJosé Muñoz;3\n", "cp1252"),
+        ("price\n£5\n", "cp1252"),
+        ("name,city\nJan,Poznań\n", "cp1250"),
+        ("jméno\nDvořák\n", "cp1250"),
         ("名前,価格\nりんご,100\n", "cp932"),
         ("姓名,城市\n张三,北京\n", "gb18030"),
     ],

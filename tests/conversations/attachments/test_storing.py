@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.utils import timezone
 
 from conversations.attachments import limits, search, storing, wording
@@ -76,6 +77,22 @@ def test_a_refused_file_leaves_nothing_behind(ada, uploads, monkeypatch):
     with pytest.raises(storing.BadFile, match="seconds to read"):
         store(ada)
     assert (uploads(), Attachment.objects.count()) == ([], 0)
+
+
+def test_a_file_is_not_kept_inside_a_transaction_that_could_roll_back(ada, uploads):
+    with pytest.raises(RuntimeError, match="durable"), transaction.atomic():
+        store(ada)
+    assert uploads() == []
+
+
+def test_each_user_has_a_quota_which_deleting_frees(ada, bob, monkeypatch):
+    monkeypatch.setattr(limits, "USER_BYTES", 7)
+    first = store(ada)
+    with pytest.raises(storing.BadFile, match="would take your files past"):
+        store(ada)
+    store(bob)
+    first.delete()
+    assert store(ada).size == 4
 
 
 def test_a_name_is_only_a_label(ada, tmp_path):
