@@ -14,6 +14,7 @@ from django.contrib.auth.models import User
 from conversations.chats import chats_of
 from conversations.models import Assistant, Attachment, Folder, Preferences
 from conversations.transfer import exporting, records
+from conversations.transfer.archive_parts import Span
 from conversations.transfer.records import AssistantRecord, FileRecord, Manifest
 from tools.models import CallImage, OwnSwitch, ToolCall
 
@@ -61,10 +62,10 @@ class _PackedFiles(exporting.Files):
         return list(paths.values())
 
 
-def archive(user: User) -> Iterator[bytes]:
+def archive(user: User, span: Span) -> Iterator[bytes]:
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as packed:
-        for name, pieces in _members(user):
+        for name, pieces in _members(user, span):
             entry = zipfile.ZipInfo(name, time.localtime()[:6])
             # Uploads are mostly packed already, and the others must not trip an import's ratio.
             if not name.startswith("files/"):
@@ -76,11 +77,11 @@ def archive(user: User) -> Iterator[bytes]:
     yield pipe.drain()
 
 
-def _members(user: User) -> Iterator[tuple[str, Iterable[bytes]]]:
+def _members(user: User, span: Span) -> Iterator[tuple[str, Iterable[bytes]]]:
     files = _PackedFiles()
-    manifest = exporting.labelled(_manifest(user, files), records.ARCHIVE_FORMAT)
+    manifest = exporting.labelled(_manifest(user, span, files), records.ARCHIVE_FORMAT)
     yield records.MANIFEST_FILE, [json.dumps(manifest, ensure_ascii=False, indent=2).encode()]
-    yield records.CHATS_FILE, _chats(user, files)
+    yield records.CHATS_FILE, _chats(user, span, files)
     for attachment_id, path in files.attachments.items():
         for attachment in Attachment.objects.filter(pk=attachment_id):
             try:
@@ -95,13 +96,18 @@ def _members(user: User) -> Iterator[tuple[str, Iterable[bytes]]]:
             yield path, [bytes(image.data)]
 
 
-def _chats(user: User, files: _PackedFiles) -> Iterator[bytes]:
-    for chat_id in list(chats_of(user).order_by("created_at").values_list("pk", flat=True)):
+def _chats(user: User, span: Span, files: _PackedFiles) -> Iterator[bytes]:
+    chats = chats_of(user).order_by("created_at")
+    if span.since:
+        chats = chats.filter(created_at__gte=span.since)
+    if span.before:
+        chats = chats.filter(created_at__lt=span.before)
+    for chat_id in list(chats.values_list("pk", flat=True)):
         for chat in chats_of(user).filter(pk=chat_id).select_related("folder"):
             yield from map(str.encode, exporting.chat_json(chat, files))
 
 
-def _manifest(user: User, files: _PackedFiles) -> Manifest:
+def _manifest(user: User, span: Span, files: _PackedFiles) -> Manifest:
     preferences = Preferences.of(user)
     switches = OwnSwitch.objects.filter(user=user.pk).values_list("tool__name", flat=True)
     return Manifest(
@@ -127,7 +133,7 @@ def _manifest(user: User, files: _PackedFiles) -> Manifest:
                 if assistant.limits_tools
                 else None,
                 groups=[group.name for group in assistant.groups.all()],
-                documents=[files.attachment(document) for document in assistant.documents.all()],
+                documents=[] if span.since else [*map(files.attachment, assistant.documents.all())],
             )
             for assistant in Assistant.objects.filter(owner=user.pk)
         ],

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
+from django import forms
 from django.http import Http404, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -14,10 +15,17 @@ from django.views.decorators.http import require_safe
 from conversations.chats import chats_of
 from conversations.transfer import exporting
 from conversations.transfer.archive import archive
+from conversations.transfer.archive_parts import Span
 from conversations.transfer.as_markdown import chat_markdown
 from conversations.web.entry import Request, signed_in
 
 CHUNK_BYTES = 256 * 1024
+
+
+class PartForm(forms.Form):
+    part = forms.IntegerField(required=False)
+    since = forms.DateTimeField(required=False)
+    before = forms.DateTimeField(required=False)
 
 
 @require_safe
@@ -37,8 +45,12 @@ def export_chat(request: Request, chat_id: UUID, kind: str) -> StreamingHttpResp
 @require_safe
 @signed_in
 def export_everything(request: Request) -> StreamingHttpResponse:
-    name = f"callboard-{timezone.localdate()}.zip"
-    return download(name, "application/zip", archive(request.user))
+    if not (form := PartForm(request.GET)).is_valid():
+        raise Http404
+    part = form.cleaned_data
+    name = f"callboard-{timezone.localdate()}" + (f"-part-{part['part']}" if part["part"] else "")
+    pieces = archive(request.user, Span(part["since"], part["before"]))
+    return download(f"{name}.zip", "application/zip", pieces)
 
 
 def download(name: str, media_type: str, pieces: Iterator[bytes]) -> StreamingHttpResponse:

@@ -15,6 +15,7 @@ from conversations.transfer.records import (
     MessageRecord,
     PartRecord,
     Record,
+    UsageRecord,
 )
 from tools.models import ToolCall
 
@@ -90,11 +91,11 @@ def message_record(message: Message, parts: list[Part], files: Files) -> Message
         parts=[part_record(part, files) for part in parts],
     )
     if turn := getattr(message, "turn", None):
-        record.model, record.rating, record.is_cut_off = (
-            turn.model_name,
-            turn.rating,
-            turn.is_cut_off,
-        )
+        record.model, record.rating = turn.model_name, turn.rating
+        record.is_cut_off = turn.is_cut_off
+        record.prompt_tokens, record.reply_tokens = turn.prompt_tokens, turn.reply_tokens
+        # Unchecked, so that one odd figure can't break off a download.
+        record.usage = UsageRecord.model_construct(**turn.usage) if turn.usage else None
         if turn.error:
             record.parts.append(PartRecord(kind="notice", text=turn.error))
     return record

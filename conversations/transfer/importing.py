@@ -97,7 +97,7 @@ class Import:
             with self.upload.open(name) as file:
                 for value in JsonStream(name, file, self._check_in).values():
                     self.progress.completed += 1
-                    self._save(value)
+                    self._save(value, name)
 
     def _check_in(self) -> None:
         if self.stop.is_set():
@@ -150,14 +150,14 @@ class Import:
             ) % {"name": inner[0][:200]}
         return _("This file has no chats from ChatGPT, Open WebUI or Callboard.")
 
-    def _save(self, value: object) -> None:
+    def _save(self, value: object, file_name: str) -> None:
         title = value.get("title") if isinstance(value, dict) else getattr(value, "title", None)
         if not title or not isinstance(title, str):
             title = _("Chat %(number)d") % {"number": self.progress.completed}
         omit = partial(self.report.omit, title)
         notes: list[str] = []
         try:
-            save_chat(self._convert(value, notes), self.into, omit, notes)
+            save_chat(self._convert(value, file_name, notes), self.into, omit, notes)
         except Unreadable as error:
             cause = str(error)
         except ValidationError as error:
@@ -168,7 +168,7 @@ class Import:
             return
         omit(_("The chat was skipped. %(cause)s") % {"cause": cause})
 
-    def _convert(self, value: object, notes: list[str]) -> ChatRecord:
+    def _convert(self, value: object, file_name: str, notes: list[str]) -> ChatRecord:
         if isinstance(value, Oversized):
             raise Unreadable(_("It is larger than the limit for one chat."))
         if not isinstance(value, dict) or not _is_chat(value):
@@ -177,7 +177,7 @@ class Import:
             return _own_chat(value)
         if chatgpt.is_chat(value):
             return chatgpt.convert(value, notes.append, self.upload.path_of)
-        return open_webui.convert(value, notes.append)
+        return open_webui.convert(value, notes.append, file_name)
 
 
 def _own_chat(value: dict[str, Any]) -> ChatRecord:

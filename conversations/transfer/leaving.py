@@ -9,6 +9,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -23,7 +24,7 @@ from conversations.web.entry import Request, signed_in
 
 BATCH_CHATS = 10
 MOST_TRIES = 5
-TRIES_KEY = "tries_to_delete_account"
+TRIES_MINUTES = 15
 
 
 class ConfirmForm(forms.Form):
@@ -52,20 +53,24 @@ class ConfirmForm(forms.Form):
 def delete_account(request: Request) -> HttpResponse:
     user = request.user
     form = ConfirmForm(user, request.POST if request.method == "POST" else None)
+    if form.is_bound and _count_try(user) > MOST_TRIES:
+        auth.logout(request)
+        too_many = _("Too many tries to delete your account. Try again in %(minutes)d minutes.")
+        messages.error(request, too_many % {"minutes": TRIES_MINUTES})
+        return redirect("sign-in")
     if form.is_valid() and _close(user):
         auth.logout(request)
         _erase(user)
         messages.success(request, _("Your account is deleted."))
         return redirect("sign-in")
-    if form.errors:
-        # A browser that was left signed in must not be a way to guess without limit.
-        request.session[TRIES_KEY] = request.session.get(TRIES_KEY, 0) + 1
-        if request.session[TRIES_KEY] >= MOST_TRIES:
-            auth.logout(request)
-            messages.error(request, _("Too many wrong tries. Sign in again."))
-            return redirect("sign-in")
     context = {"form": form, "is_needed": _is_last_admin(user), "days": settings.LOG_RETENTION_DAYS}
     return render(request, "transfer/delete_account.html", context)
+
+
+def _count_try(user: User) -> int:
+    """Before the check, and not in the session, so that guesses made at once all count."""
+    cache.add(key := f"leaving:{user.pk}", 0, TRIES_MINUTES * 60)
+    return cache.incr(key)
 
 
 @transaction.atomic

@@ -1,6 +1,8 @@
 """How much an import takes. docs/your-data.md states these."""
 
 UPLOAD_BYTES = 2_000_000_000
+# Of files in one part of an archive. The rest of an upload is left for its chats.
+PART_BYTES = 1_500_000_000
 UNPACKED_BYTES = 8_000_000_000
 # Chats pack to about a tenth. A small zip may pass this ratio, up to the allowance.
 UNPACKED_RATIO = 100

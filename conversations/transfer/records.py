@@ -69,6 +69,21 @@ class PartRecord(Record):
     images: list[str] = Field(default_factory=list)
 
 
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class UsageRecord(Record):
+    """The fields of `turn.usage.Usage`."""
+
+    instructions: Count
+    tools: Count
+    results: Count
+    history: Count
+    reply: Count
+    context_size: int = Field(gt=0, lt=2**31)
+    reply_seconds: float = Field(ge=0, allow_inf_nan=False)
+
+
 class MessageRecord(Record):
     id: str
     parent: str | None = None
@@ -82,6 +97,9 @@ class MessageRecord(Record):
     model: str = ""
     rating: Literal[-1, 0, 1] = 0
     is_cut_off: bool = False
+    prompt_tokens: Count = 0
+    reply_tokens: Count = 0
+    usage: UsageRecord | None = None
 
 
 class ChatRecord(Record):

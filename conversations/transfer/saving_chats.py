@@ -188,6 +188,9 @@ def _turn(chat: Conversation, reply: Message, record: MessageRecord) -> Turn:
         model_name=record.model[:255],
         rating=record.rating,
         is_cut_off=record.is_cut_off,
+        prompt_tokens=record.prompt_tokens,
+        reply_tokens=record.reply_tokens,
+        usage=record.usage.model_dump() if record.usage else {},
         created_at=reply.created_at,
         # A recent one would be taken for a turn that another process is writing.
         heartbeat=min(reply.created_at, timezone.now()),

@@ -16,7 +16,7 @@ from django_htmx.http import reswap, retarget
 
 from conversations.provisioning import jobs
 from conversations.provisioning.progress import DISK_FULL, means_disk_full
-from conversations.transfer import importing, limits
+from conversations.transfer import archive_parts, importing, limits
 from conversations.transfer.snapshots import snapshots_of
 from conversations.web.entry import Request, signed_in
 
@@ -35,6 +35,7 @@ def page(request: Request) -> HttpResponse:
     context = _last_import(request) | {
         "problem": problem,
         "most_bytes": str(limits.UPLOAD_BYTES),
+        "parts": archive_parts.spans(request.user),
         "too_big": _too_big(),
         "snapshots": shared.get_page(request.GET.get("page")),
     }

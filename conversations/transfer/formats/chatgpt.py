@@ -115,8 +115,10 @@ def convert(
                 _fill(record, message, omit, path_of)
                 record.model = message.metadata.model_slug or chat.default_model_slug
     _join_results(chat, records)
+    # The root's id would not do: in many chats it is "client-created-root".
+    first = next((key for key, record in records.items() if record.role != "hidden"), "")
     return ChatRecord(
-        id=f"chatgpt:{chat.conversation_id or chat.id or next(iter(records), '')}",
+        id=f"chatgpt:{chat.conversation_id or chat.id or first}",
         title=chat.title,
         created_at=chat.create_time,
         updated_at=chat.update_time,

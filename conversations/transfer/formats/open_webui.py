@@ -1,5 +1,6 @@
 """A chat in Open WebUI's export, of one chat or of all."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,9 @@ from conversations.transfer.records import (
     Time,
     as_text,
 )
+
+# Only the name of a folder's own export tells what the folder is called.
+_FOLDER_EXPORT = re.compile(r"(?:^|/)folder-([^/]+)-export-\d+[^/]*$")
 
 
 class _Piece(Record):
@@ -96,12 +100,16 @@ def is_chat(value: dict[str, Any]) -> bool:
     return isinstance(chat, dict) and ("history" in chat or {"messages", "models"} <= chat.keys())
 
 
-def convert(value: dict[str, Any], omit: Callable[[str], None]) -> ChatRecord:
+def convert(value: dict[str, Any], omit: Callable[[str], None], file_name: str) -> ChatRecord:
     row = _Row.model_validate(value if "chat" in value else {"chat": value})
     chat = row.chat
     messages = chat.history.messages or _chained(chat.messages)
-    if row.folder_id:
-        omit(_("Its folder, whose name is not in the export."))
+    folder = ""
+    if named := _FOLDER_EXPORT.search(file_name):
+        folder = named[1]
+    elif row.folder_id:
+        folder = f"Open WebUI {row.folder_id[:8]}"
+        omit(_("Its folder's name, which is not in the export. See “%s”.") % folder)
     if row.meta.tags:
         omit(_("Its tags: %(tags)s.") % {"tags": ", ".join(map(as_text, row.meta.tags))})
     if any(message.sources for message in messages.values()):
@@ -117,6 +125,7 @@ def convert(value: dict[str, Any], omit: Callable[[str], None]) -> ChatRecord:
         model=next(filter(None, chat.models), ""),
         instructions=as_text(options.pop("system", None)) or chat.system,
         options=options,
+        folder=folder,
         is_pinned=row.pinned,
         is_archived=row.archived,
         current=chat.history.current,

@@ -147,3 +147,8 @@ def test_what_is_skipped_is_listed_and_the_rest_comes_in(ada):
     assert bad.startswith("Bad: The chat was skipped. mapping.x.message.author")
     assert number == "Chat 3: The chat was skipped. It is not in the form of a chat."
     assert kind == "Odd: A message of the kind “hologram”."
+
+
+def test_chats_without_ids_are_not_merged_for_having_the_same_root(ada):
+    chats = [gpt_chat(node(text, "root", "user", text), key=None) for text in ("One", "Two")]
+    assert run_import(ada, chats).added == 2

@@ -1,7 +1,9 @@
+import html
 import io
 import json
 import re
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -9,8 +11,17 @@ from django.contrib.auth.models import Group
 from django.urls import reverse
 
 from conversations.attachments.storing import store
-from conversations.models import Assistant, Attachment, ChatModel, Folder, Message, Preferences
+from conversations.models import (
+    Assistant,
+    Attachment,
+    ChatModel,
+    Folder,
+    Message,
+    Preferences,
+    Turn,
+)
 from conversations.transfer import limits
+from conversations.turn.usage import Usage
 from tests.support.exports import (
     called,
     gpt_exchange,
@@ -108,6 +119,37 @@ def test_a_repacked_archive_overwrites_no_preference_and_shares_nothing(bob, fet
         "Preferences: Theme: you have set another here, which stays.",
         "Clerk: Its sharing with staff.",
     ]
+
+
+def test_what_a_reply_cost_comes_back_and_impossible_figures_do_not(ada, bob, fetch, stored):
+    cost = {
+        "prompt_tokens": 90,
+        "reply_tokens": 7,
+        "usage": asdict(Usage(9, 0, 1, 80, 7, 512, 0.5)),
+    }
+    Turn.objects.update(**cost)
+    exported = fetch(reverse("export-chat", args=[stored.pk, "json"]))
+    broken = exported.replace(b'"context_size":512', b'"context_size":0')
+    assert "context_size" in left_out(run_import(bob, broken))
+    run_import(bob, exported)
+    assert list(Turn.objects.filter(conversation__user=bob).values(*cost)) == [cost, cost]
+
+
+def test_too_many_files_for_one_import_come_in_parts_that_import_in_any_order(
+    ada, bob, client, fetch, furnished, monkeypatch
+):
+    later = ada.conversations.create(title="Later").messages.create(depth=0, role="user")
+    later.attachments.add(store(ada, "b.txt", io.BytesIO(b"Seat 5")))
+    monkeypatch.setattr(limits, "PART_BYTES", 20)
+    links = re.findall(r'href="([^"]*archive[^"]*)"', client.get(reverse("your-data")).text)
+    first, second = (fetch(html.unescape(link)) for link in links)
+    assert [text in contents(first) for text in ("No smoking.", "Seat 4", "Seat 5")] == [1, 1, 0]
+    assert [text in contents(second) for text in ("No smoking.", "Seat 4", "Seat 5")] == [0, 0, 1]
+    for part in (second, first):
+        report = run_import(bob, part)
+        assert (report.added, report.omissions) == (1, [])
+    assert Attachment.objects.filter(user=bob).count() == 3
+    assert Assistant.objects.get(owner=bob).documents.count() == 1
 
 
 def test_an_empty_accounts_archive_imports(bob, fetch):

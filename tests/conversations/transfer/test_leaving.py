@@ -36,11 +36,13 @@ def test_everything_goes_but_the_call_log(
     assert calls.count() == 2
 
 
-def test_wrong_passwords_delete_nothing_and_end_the_session(client, ada):
-    for _ in range(MOST_TRIES - 1):
+def test_wrong_passwords_count_across_sessions_and_then_even_the_right_one_fails(client, ada):
+    for _ in range(MOST_TRIES):
         assert "not your password" in leave(client, {"proof": "ada"}).text
-    assert leave(client, {"proof": "ada"}).url == reverse("sign-in")
-    leave(client)
+        client.logout()
+        client.force_login(ada)
+    assert leave(client).url == reverse("sign-in")
+    assert "_auth_user_id" not in client.session
     assert User.objects.get().is_active
 
 

@@ -9,7 +9,15 @@ from hypothesis import strategies as st
 from conversations.models import Attachment, ChatModel, Turn
 from conversations.transfer.formats.open_webui_markup import split
 from tests.support import sample_files
-from tests.support.exports import called, left_out, outline, parts_of, run_import, webui_chat
+from tests.support.exports import (
+    called,
+    left_out,
+    outline,
+    parts_of,
+    run_import,
+    webui_chat,
+    zipped,
+)
 from tests.support.exports import webui_message as message
 
 QUESTION = message("q", None, "user", "Weather?")
@@ -88,11 +96,20 @@ def test_replies_of_one_second_keep_their_order_models_and_ratings(ada):
 
 def test_only_valid_options_are_kept_and_the_others_are_listed(ada):
     params = {"system": "Be dry.", "temperature": 0, "think": False, "seed": "x", "mirostat": 1}
-    report = run_import(ada, [webui_chat(QUESTION, params=params | {"top_k": None}, folder_id="f")])
+    report = run_import(ada, [webui_chat(QUESTION, params=params | {"top_k": None})])
     chat = ada.conversations.get()
     assert (chat.instructions, chat.options) == ("Be dry.", {"temperature": 0, "thinking": False})
     assert "out of range: mirostat, seed." in left_out(report)
-    assert "Its folder" in left_out(report)
+
+
+def test_chats_of_one_folder_stay_together_and_a_folder_s_export_names_it(ada):
+    ids = {"a": "0123abcd-1", "b": "0123abcd-1", "c": "ffff0000-2", "d": None, "e": "9"}
+    *chats, named = [webui_chat(QUESTION, key=key, folder_id=id_) for key, id_ in ids.items()]
+    assert "Its folder's name" in left_out(run_import(ada, chats))
+    report = run_import(ada, zipped({"folder-Tax-2026-export-1767225600000 (1).json": [named]}))
+    assert report.omissions == []
+    folders = ada.conversations.order_by("import_key").values_list("folder__name", flat=True)
+    assert list(folders) == [*["Open WebUI 0123abcd"] * 2, "Open WebUI ffff0000", None, "Tax-2026"]
 
 
 def test_an_image_in_the_export_is_attached_and_a_file_left_behind_is_listed(ada):
