@@ -14,6 +14,12 @@ class DocumentError(ValueError):
     pass
 
 
+class NotText(DocumentError):
+    def __init__(self, line: int) -> None:
+        super().__init__(f"Line {line} is not UTF-8. Save the file as UTF-8.")
+        self.line = line
+
+
 class _Loader(yaml.SafeLoader):
     """As YAML 1.2, which OpenAPI asks for: `no` and `2027-01-02` are text, and keys always are."""
 
@@ -42,8 +48,7 @@ def decode(data: bytes) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise DocumentError(f"Line {line} is not UTF-8. Save the file as UTF-8.") from None
+        raise NotText(data.count(b"\n", 0, error.start) + 1) from None
 
 
 def read(text: str) -> Any:

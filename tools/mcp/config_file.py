@@ -1,6 +1,5 @@
 """mcp.json in the data folder: the servers that Callboard starts as commands."""
 
-import codecs
 import difflib
 import json
 import os
@@ -104,13 +103,16 @@ def parse(data: bytes) -> Config:
 
 
 def _decode(data: bytes) -> str:
+    from tools import documents  # It loads YAML, which a site without this file may never need.
+
     if len(data) > MAX_BYTES:
         raise Misread(f"The file is larger than {MAX_BYTES:,} bytes.")
     try:
-        return re.sub("\r\n?", "\n", codecs.decode(data, json.detect_encoding(data)))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Misread("This is not Unicode text. Save the file as UTF-8.", line=line) from None
+        return re.sub("\r\n?", "\n", documents.decode(data))
+    except documents.NotText as error:
+        raise Misread(
+            "This is not Unicode text. Save the file as UTF-8.", line=error.line
+        ) from None
 
 
 def _load(text: str) -> Any:

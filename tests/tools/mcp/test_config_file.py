@@ -96,3 +96,8 @@ def test_the_examples_in_the_docs_are_read():
         text = (Path(__file__).parents[3] / page).read_text(encoding="utf-8")
         config = parse(text.split("```json")[1].split("```")[0].encode())
         assert {type(found) for found in config.servers.values()} == {Target}
+
+
+def test_a_file_that_is_not_unicode_is_refused_at_its_line():
+    mistake = parse('{\n"mcpServers":\n{"café": {}}}'.encode("cp1252")).mistake
+    assert str(mistake) == "mcp.json, line 3: This is not Unicode text. Save the file as UTF-8."
