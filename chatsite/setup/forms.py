@@ -1,15 +1,21 @@
 """The requests that start a job. Each form's `subject` says what to get."""
 
+from typing import TYPE_CHECKING
+
 from django import forms
 from django.http import QueryDict
+from django.utils.translation import gettext_lazy
 
 from conversations.provisioning.hub_source import HubSource
 from conversations.provisioning.jobs import Kind
 from conversations.provisioning.progress import JobError
 from conversations.provisioning.pull import library_name
 
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
-def _name_field(label: str, example: str, *, required: bool = True) -> forms.CharField:
+
+def _name_field(label: "StrOrPromise", example: str, *, required: bool = True) -> forms.CharField:
     attributes = {"placeholder": example, "autocapitalize": "none", "spellcheck": "false"}
     widget = forms.TextInput(attributes)
     return forms.CharField(label=label, max_length=1000, required=required, widget=widget)
@@ -41,7 +47,7 @@ class InstallForm(JobForm):
 
 class PullForm(JobForm):
     kind = "pull"
-    name = _name_field("Model name", "llama3.2:3b")
+    name = _name_field(gettext_lazy("Model name"), "llama3.2:3b")
 
     def read_subject(self) -> str:
         return library_name(self.cleaned_data["name"])
@@ -49,8 +55,10 @@ class PullForm(JobForm):
 
 class ImportForm(JobForm):
     kind = "import"
-    name = _name_field("Repository or address", "owner/name")
-    variant = _name_field("Quantisation or GGUF file (optional)", "Q4_K_M", required=False)
+    name = _name_field(gettext_lazy("Repository or address"), "owner/name")
+    variant = _name_field(
+        gettext_lazy("Quantisation or GGUF file (optional)"), "Q4_K_M", required=False
+    )
 
     def read_subject(self) -> str:
         return str(HubSource.parse(self.cleaned_data["name"], self.cleaned_data["variant"]))

@@ -1,5 +1,7 @@
 """A job's progress in words, for the page and the terminal."""
 
+from django.utils.translation import gettext as _
+
 from conversations.models import Job
 
 
@@ -8,4 +10,6 @@ def amount(job: Job) -> str:
         return ""
     unit, size, places = ("GB", 1e9, 1) if job.total >= 1e9 else ("MB", 1e6, 0)
     share = min(100, 100 * job.completed // job.total)
-    return f"{job.completed / size:.{places}f} of {job.total / size:.{places}f} {unit} ({share}%)"
+    done, total = (f"{count / size:.{places}f}" for count in (job.completed, job.total))
+    values = {"done": done, "total": total, "unit": unit, "share": share}
+    return _("%(done)s of %(total)s %(unit)s (%(share)d%%)") % values

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from chatsite.setup.job_words import amount
@@ -68,8 +69,8 @@ def _overview(state: str) -> dict[str, Any]:
 
 def _size(parameters: int) -> str:
     if parameters >= 1e9:
-        return f"{parameters / 1e9:.1f}B parameters"
-    return f"{parameters / 1e6:.0f}M parameters" if parameters else ""
+        return _("%.1fB parameters") % (parameters / 1e9)
+    return _("%.0fM parameters") % (parameters / 1e6) if parameters else ""
 
 
 def weather_notices() -> list[tuple[CatalogTool, str]]:
@@ -78,6 +79,6 @@ def weather_notices() -> list[tuple[CatalogTool, str]]:
         try:
             notice = weather.privacy_notice(weather.WeatherSettings.model_validate(row.settings))
         except ValidationError:
-            notice = "The weather tool's settings are not valid, so it sends nothing."
+            notice = _("The weather tool's settings are not valid, so it sends nothing.")
         notices.append((row, notice))
     return notices

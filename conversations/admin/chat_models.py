@@ -17,6 +17,9 @@ class ChatModelForm(forms.ModelForm[ChatModel]):
     # Not the model's own field, whose constraint would refuse to move the default here.
     default = forms.BooleanField(required=False, help_text="New chats start with this model.")
 
+    class Meta:
+        widgets = {"groups": forms.CheckboxSelectMultiple}
+
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.initial["default"] = self.instance.is_default
@@ -54,7 +57,6 @@ class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
     ]
     list_filter = ["enabled", "servers", "installed", "can_chat", "supports_tools"]
     search_fields = ["name"]
-    filter_horizontal = ["groups"]
     actions = ["offer", "stop_offering"]
 
     @admin.display(boolean=True)

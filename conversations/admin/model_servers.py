@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import httpx
 from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
@@ -83,7 +84,7 @@ class ModelServerAdmin(CountsWhatGoes[ModelServer]):
             async_to_sync(model_list.check_connection)(server)
         except BackendError as error:
             # Such as a certificate that is not trusted, which users are not told.
-            cause = error.__cause__ if str(error).endswith("not answering.") else None
+            cause = error.__cause__ if isinstance(error.__cause__, httpx.TransportError) else None
             messages.error(request, f"{error} ({cause})" if cause and str(cause) else str(error))
             return
         count = server.chat_models.count()

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import httpx
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from conversations import backends
 from conversations.backends.protocol import Chunk, ModelRequest, ServerDown, ServerFault
@@ -21,8 +23,8 @@ from tools.storable import storable
 
 # A CPU can take many minutes to load a model and read a long prompt, and says nothing meanwhile.
 TIMEOUT = httpx.Timeout(900, connect=5)
-BROKE_OFF = "The model's reply broke off before its end."
-TOO_LONG = "This is more than the model's context can hold."
+BROKE_OFF = gettext_lazy("The model's reply broke off before its end.")
+TOO_LONG = gettext_lazy("This is more than the model's context can hold.")
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class ServerClient(ABC):
     async def is_loaded(self, model: ChatModel) -> bool:
         return True
 
+    async def ping(self) -> None:
+        """Returns at once if the server's process still works, however busy its model is."""
+        return
+
     def http_options(self) -> dict[str, Any]:
         return {
             "timeout": TIMEOUT,
@@ -115,15 +121,19 @@ def client_of(server: ModelServer) -> ServerClient:
     return known[identity]
 
 
+def not_answering(server: ModelServer) -> ServerFault:
+    return ServerFault(_("%s is not answering.") % server.title)
+
+
 @contextlib.contextmanager
 def connection_errors(server: ModelServer) -> Iterator[None]:
     try:
         yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ConnectionError) as error:
         if server.is_ollama_host:
-            raise ServerDown("Ollama is not answering. Start it, then retry.") from error
-        raise ServerFault(f"{server.title} is not answering.") from error
+            raise ServerDown(_("Ollama is not answering. Start it, then retry.")) from error
+        raise not_answering(server) from error
     except httpx.TimeoutException as error:
-        raise ServerFault(f"{server.title} has sent nothing for 15 minutes.") from error
+        raise ServerFault(_("%s has sent nothing for 15 minutes.") % server.title) from error
     except httpx.HTTPError as error:
         raise ServerFault(BROKE_OFF) from error

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import httpx
 import ollama
+from django.utils.translation import gettext as _
 
 from conversations.backends.client import (
     BROKE_OFF,
@@ -34,7 +35,7 @@ from conversations.backends.protocol import (
     ToolsUnsupported,
     as_function,
 )
-from conversations.backends.statuses import explain_status
+from conversations.backends.statuses import explain_status, reported
 from conversations.models import ChatModel, ModelServer
 from tools.definition import CallRequest
 from tools.storable import storable
@@ -87,12 +88,16 @@ class Ollama(ollama.AsyncClient, ServerClient):
             return (await self.embed(model.served_name, texts, keep_alive=keep_alive)).embeddings
 
     async def load(self, model: ChatModel) -> None:
-        async for _ in self.stream(ModelRequest(model, [])):
+        async for _chunk in self.stream(ModelRequest(model, [])):
             pass
 
     async def is_loaded(self, model: ChatModel) -> bool:
         with self.plain_errors(model.served_name):
             return any(each.model == model.served_name for each in (await self.ps()).models)
+
+    async def ping(self) -> None:
+        with connection_errors(self.server):
+            await self._client.get("/api/version")
 
     async def list_models(self) -> Listing:
         with self.plain_errors(None):
@@ -103,7 +108,9 @@ class Ollama(ollama.AsyncClient, ServerClient):
         with self.plain_errors(name):
             shown = await self.show(name)
         if (capabilities := shown.capabilities) is None:
-            raise BackendError("This Ollama is too old to say what its models can do. Upgrade it.")
+            raise BackendError(
+                _("This Ollama is too old to say what its models can do. Upgrade it.")
+            )
         info = shown.modelinfo or {}
         own_context = int(info.get(f"{info.get('general.architecture')}.context_length") or 0)
         facts = {
@@ -123,9 +130,11 @@ class Ollama(ollama.AsyncClient, ServerClient):
             with connection_errors(self.server):
                 yield
         except json.JSONDecodeError as error:
-            address = "OLLAMA_HOST" if self.server.is_ollama_host else f"the URL of {self.server}"
+            address = (
+                "OLLAMA_HOST" if self.server.is_ollama_host else _("the URL of %s") % self.server
+            )
             raise BackendError(
-                f"The model server's reply is not Ollama's. Check {address}."
+                _("The model server's reply is not Ollama's. Check %s.") % address
             ) from error
         except ollama.ResponseError as error:
             raise self._explain(error, model_name, httpx.Headers()) from error
@@ -136,15 +145,16 @@ class Ollama(ollama.AsyncClient, ServerClient):
         said = self.quote(error.error)
         if error.status_code == 404 and model_name:
             return BackendError(
-                f"The model {model_name} is not installed. An admin can add it, or pick another."
+                _("The model %s is not installed. An admin can add it, or pick another.")
+                % model_name
             )
         if error.status_code == 400 and "does not support tools" in said:
-            return ToolsUnsupported(f"{model_name} does not support tools.")
+            return ToolsUnsupported(_("%s does not support tools.") % model_name)
         if error.status_code == 400 and "context" in said:
             return ContextOverflow(TOO_LONG)
         # Each of Ollama's call parsers has its own wording, so any internal error may be theirs.
         if error.status_code in (500, -1):
-            return GarbledCall(f"{self.server.title} reported an error: {said}")
+            return GarbledCall(reported(self.server, said))
         return explain_status(self.server, error.status_code, said, headers)
 
 

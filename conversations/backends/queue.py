@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from conversations.backends.protocol import BackendError, Waiter
 
@@ -31,7 +32,7 @@ class ModelQueue:
     async def slot(self, waiter: Waiter, concurrency: int) -> AsyncIterator[None]:
         """Hold one of the server's slots."""
         if waiter.is_new and self.waiting and len(self.waiting) >= settings.QUEUE_LIMIT:
-            raise BackendError("The model's queue is full. Retry in a moment.")
+            raise BackendError(_("The model's queue is full. Retry in a moment."))
         self.concurrency = concurrency
         ticket = Ticket(waiter)
         self.waiting.append(ticket)

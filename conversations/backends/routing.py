@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from conversations.backends import traffic
 from conversations.backends.client import client_of
+from conversations.backends.hanging import watched_stream
 from conversations.backends.protocol import (
     BackendError,
     Chunk,
@@ -74,7 +75,7 @@ class Route:
                 try:
                     async with (
                         state.queue.slot(waiter, server.concurrency),
-                        contextlib.aclosing(client_of(server).stream(request)) as chunks,
+                        contextlib.aclosing(_stream(server, request, untried)) as chunks,
                     ):
                         waiter = replace(waiter, is_new=False)
                         # It may have failed under the requests that were ahead of this one.
@@ -119,6 +120,14 @@ class Route:
             except ServerFault:
                 traffic.at[server.url].rest()
         return await client_of(last).vectors(model, texts)
+
+
+def _stream(
+    server: ModelServer, request: ModelRequest, others: Sequence[ModelServer]
+) -> AsyncGenerator[Chunk, None]:
+    # With nowhere else to go, it is better to wait for a machine that is merely swamped.
+    client = client_of(server)
+    return watched_stream(client, request) if _any_healthy(others) else client.stream(request)
 
 
 def _any_healthy(servers: Sequence[ModelServer]) -> bool:

@@ -6,6 +6,7 @@ import time
 from email.utils import parsedate_to_datetime
 
 import httpx
+from django.utils.translation import gettext as _
 
 from conversations.backends.protocol import BackendError, ServerBusy
 from conversations.models import ModelServer
@@ -17,13 +18,26 @@ def explain_status(
     server: ModelServer, status: int, said: str, headers: httpx.Headers
 ) -> BackendError:
     if status == 401:  # Its own words may quote a part of the key.
-        return BackendError(f"{server.title} did not accept the key. An admin can enter another.")
+        return BackendError(
+            _("%s did not accept the key. An admin can enter another.") % server.title
+        )
     if 300 <= status < 400:
-        return BackendError(f"{server.title} has moved. An admin can correct its URL.")
+        return BackendError(_("%s has moved. An admin can correct its URL.") % server.title)
     if (status in (408, 429) or status >= 500) and headers.get("x-should-retry") != "false":
-        state = "is busy" if status in (429, 503) else "failed"
-        return ServerBusy(f"{server.title} {state}. It said: {said}", retry_after(headers))
-    return BackendError(f"{server.title} reported an error: {said}")
+        busy, failed = (
+            _("%(server)s is busy. It said: %(said)s"),
+            _("%(server)s failed. It said: %(said)s"),
+        )
+        message = (busy if status in (429, 503) else failed) % {
+            "server": server.title,
+            "said": said,
+        }
+        return ServerBusy(message, retry_after(headers))
+    return BackendError(reported(server, said))
+
+
+def reported(server: ModelServer, said: str) -> str:
+    return _("%(server)s reported an error: %(said)s") % {"server": server.title, "said": said}
 
 
 def retry_after(headers: httpx.Headers) -> float | None:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils.translation import gettext as _
 
 from tools import secrets
 
@@ -66,7 +67,7 @@ class ModelServer(models.Model):
     @property
     def title(self) -> str:
         """For the start of a message to a user, who is not told its address."""
-        return self.name if self.is_ollama_host else f"The model server {self.name}"
+        return self.name if self.is_ollama_host else _("The model server %s") % self.name
 
     @property
     def destination(self) -> str:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterable
 
 import httpx
 import ollama
+from django.utils.translation import gettext as _
 
 from conversations.backends.ollama import client
 from conversations.provisioning import ollama_process
@@ -38,8 +39,11 @@ def require_space(needed: int) -> None:
         free = shutil.disk_usage(ollama_process.private_folder()).free
         if free < needed:
             raise JobError(
-                f"The disk is too full: this needs {needed / 1e9:.1f} GB while it is imported, "
-                f"and {free / 1e9:.1f} GB are free."
+                _(
+                    "The disk is too full: this needs %(needed).1f GB while it is imported, "
+                    "and %(free).1f GB are free."
+                )
+                % {"needed": needed / 1e9, "free": free / 1e9}
             )
 
 

@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from urllib.parse import quote
 
 import httpx
+from django.utils.translation import gettext as _
 
 from conversations.provisioning.hub_source import HubFile, HubSource, endpoint
 from conversations.provisioning.progress import JobError
@@ -57,7 +58,8 @@ class Repository:
     async def read(self, file: HubFile) -> bytes:
         if file.size > SMALL_FILE_BYTES:
             raise JobError(
-                f"{file.path} is over {SMALL_FILE_BYTES // 10**6} MB, which is too large."
+                _("%(file)s is over %(limit)d MB, which is too large.")
+                % {"file": file.path, "limit": SMALL_FILE_BYTES // 10**6}
             )
         return b"".join([data async for data in self.stream(file)])
 
@@ -84,7 +86,9 @@ class Repository:
                         raise
                     await asyncio.sleep(RETRY_SECONDS * failures)
         if received != file.size or checksum.hexdigest() != file.checksum:
-            raise JobError(f"The download of {file.path} does not match its checksum. Try again.")
+            raise JobError(
+                _("The download of %s does not match its checksum. Try again.") % file.path
+            )
 
     async def _bytes_from(self, url: str, start: int) -> AsyncGenerator[bytes, None]:
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
@@ -105,9 +109,11 @@ class Repository:
             raise self._refusal(error.response) from error
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
-            raise JobError(f"Can't reach Hugging Face ({cause}). Check the network.") from error
+            raise JobError(
+                _("Can't reach Hugging Face (%s). Check the network.") % cause
+            ) from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise JobError("The reply is not Hugging Face's. Check HF_ENDPOINT.") from error
+            raise JobError(_("The reply is not Hugging Face's. Check HF_ENDPOINT.")) from error
 
     def _refusal(self, response: httpx.Response) -> JobError:
         name = self._source.repository
@@ -115,20 +121,29 @@ class Repository:
             case "GatedRepo", _:
                 return self._gated()
             case "RevisionNotFound", _:
-                return JobError(f"{name} has no branch or commit named {self._source.revision}.")
+                return JobError(
+                    _("%(model)s has no branch or commit named %(revision)s.")
+                    % {"model": name, "revision": self._source.revision}
+                )
             case _, 401 | 403 | 404:
                 return JobError(
-                    f"Hugging Face has no model named {name}, or it is private. Check the "
-                    "spelling; a private model needs a valid HF_TOKEN."
+                    _(
+                        "Hugging Face has no model named %s, or it is private. Check the "
+                        "spelling; a private model needs a valid HF_TOKEN."
+                    )
+                    % name
                 )
         return JobError(
-            f"Hugging Face answered with error {response.status_code}. Try again later."
+            _("Hugging Face answered with error %d. Try again later.") % response.status_code
         )
 
     def _gated(self) -> JobError:
         return JobError(
-            f"{self._source.repository} is gated. Accept its terms on Hugging Face, then start "
-            "Callboard with that account's token in HF_TOKEN."
+            _(
+                "%s is gated. Accept its terms on Hugging Face, then start "
+                "Callboard with that account's token in HF_TOKEN."
+            )
+            % self._source.repository
         )
 
 

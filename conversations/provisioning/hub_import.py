@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import ollama
+from django.utils.translation import gettext as _
 
 from conversations.backends.ollama import client
 from conversations.database import in_database
@@ -24,18 +25,18 @@ from conversations.provisioning.hub_source import (
 )
 from conversations.provisioning.progress import JobError, Progress, ollama_errors, until_success
 
-_NOT_CONVERTIBLE = "This Ollama can't convert this model. Import a GGUF version of it instead."
-_ADVICE = {"unsupported": _NOT_CONVERTIBLE, "mlx": _NOT_CONVERTIBLE}
+_NOT_CONVERTIBLE = ("unsupported", "mlx")
 
 
 async def import_model(subject: str, progress: Progress) -> None:
     source = HubSource.parse(subject)
     # File systems round times down.
     began = time.time() - 2
-    progress.begin("Asking Hugging Face")
+    advice = _("This Ollama can't convert this model. Import a GGUF version of it instead.")
+    progress.begin(_("Asking Hugging Face"))
     try:
         async with open_repository(source) as repository:
-            with ollama_errors(source.repository, _ADVICE):
+            with ollama_errors(source.repository, dict.fromkeys(_NOT_CONVERTIBLE, advice)):
                 await _Import(source, repository, progress).run()
     finally:
         ended = time.time()
@@ -65,9 +66,9 @@ class _Import:
 
     async def _from_gguf(self, file: HubFile, template: ChatTemplate | None) -> str:
         blobs.require_space(file.size)
-        self.progress.begin("Downloading", file.size)
+        self.progress.begin(_("Downloading"), file.size)
         await self._transfer([file])
-        self.progress.begin("Adding it to Ollama")
+        self.progress.begin(_("Adding it to Ollama"))
         await self._create(template, files={PurePosixPath(file.path).name: self.digests[file.path]})
         return self.repository.gguf_template
 
@@ -82,11 +83,11 @@ class _Import:
         embeds = self.repository.file("modules.json") is not None
         if not (template or jinja or embeds) and "CausalLM" in str(config.get("architectures")):
             raise self._no_template()
-        self.progress.begin("Downloading", size)
+        self.progress.begin(_("Downloading"), size)
         await self._transfer([file for file in files if not file.path.endswith(".safetensors")])
         await self._require_known_architecture()
         await self._transfer([file for file in files if file.path not in self.digests])
-        self.progress.begin("Converting, which can take minutes")
+        self.progress.begin(_("Converting, which can take minutes"))
         wanted = self.source.variant or ("f16" if embeds else USUAL_QUANTISATION)
         await self._create(template, files=self.digests, quantize=QUANTISATIONS[wanted.lower()])
         return jinja
@@ -97,7 +98,7 @@ class _Import:
         try:
             await self._create(None, files=files)
         except ollama.ResponseError as error:
-            if any(words in str(error.error).lower() for words in _ADVICE):
+            if any(words in str(error.error).lower() for words in _NOT_CONVERTIBLE):
                 raise
 
     async def _transfer(self, files: Sequence[HubFile]) -> None:
@@ -125,7 +126,7 @@ class _Import:
             request["parameters"] = {"stop": list(template.stop)} if template.stop else None
         async for line in until_success(await client().create(self.name, stream=True, **request)):
             if line.total:
-                self.progress.begin("Quantising", line.total)
+                self.progress.begin(_("Quantising"), line.total)
                 self.progress.completed = line.completed or 0
 
     async def _settle_template(self, ours: ChatTemplate | None) -> None:
@@ -152,10 +153,16 @@ class _Import:
         try:
             return dict(json.loads(await self._text(path)))
         except (ValueError, TypeError) as error:
-            raise JobError(f"{self.source.repository} has no readable {path}.") from error
+            raise JobError(
+                _("%(model)s has no readable %(file)s.")
+                % {"model": self.source.repository, "file": path}
+            ) from error
 
     def _no_template(self) -> JobError:
         return JobError(
-            f"{self.source.repository} has no chat template that Ollama can use, so it was not "
-            "added. Choose an instruct version of it, or pull it from Ollama's library."
+            _(
+                "%s has no chat template that Ollama can use, so it was not added. Choose an "
+                "instruct version of it, or pull it from Ollama's library."
+            )
+            % self.source.repository
         )

@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 from typing import Self
 from urllib.parse import quote, unquote
 
+from django.utils.translation import gettext as _
+
 from conversations.provisioning.progress import JobError
 
 USUAL_QUANTISATION = "q4_K_M"
@@ -63,15 +65,15 @@ class HubSource:
         address = re.sub(rf"^(ollama\s+(run|pull)\s+)?({site})|[?#].*", "", text.strip())
         found = _SOURCE.fullmatch(address)
         if not found:
-            raise JobError("Give a model on Hugging Face as owner/name, or paste its address.")
+            raise JobError(_("Give a model on Hugging Face as owner/name, or paste its address."))
         path = unquote(found["path"] or "")
         variant = variant.strip() or found["variant"] or (path if _is_gguf(path) else "")
         if variant and not _VARIANT.fullmatch(variant):
-            raise JobError("Give a quantisation such as Q4_K_M, or the name of a GGUF file.")
+            raise JobError(_("Give a quantisation such as Q4_K_M, or the name of a GGUF file."))
         revision = unquote(found["revision"] or "main")
         source = cls(found["repository"], revision, "" if variant == "latest" else variant.strip())
         if len(str(source)) > 255:
-            raise JobError("That address is longer than 255 characters.")
+            raise JobError(_("That address is longer than 255 characters."))
         return source
 
     def __str__(self) -> str:
@@ -102,13 +104,16 @@ class HubSource:
             return [file for file in files if file.path in _SIDE_FILES] + weights
         if matches:
             raise JobError(
-                f"{wanted} is split into parts, which Ollama can't import. Pick another."
+                _("%s is split into parts, which Ollama can't import. Pick another.") % wanted
             )
         choices = [file.path for file in ggufs[:40]]
         choices += [name or key for key, name in QUANTISATIONS.items()] if weights else []
         if choices:
-            raise JobError(f"{self.repository} has no {wanted}. Choose from: {', '.join(choices)}.")
-        raise JobError(f"{self.repository} has no model in safetensors or GGUF format.")
+            raise JobError(
+                _("%(model)s has no %(wanted)s. Choose from: %(choices)s.")
+                % {"model": self.repository, "wanted": wanted, "choices": ", ".join(choices)}
+            )
+        raise JobError(_("%s has no model in safetensors or GGUF format.") % self.repository)
 
 
 def _is_gguf(path: str) -> bool:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from django.contrib.auth.models import User
 from django.db import Error
+from django.utils.translation import gettext as _
 
 from conversations.backends.protocol import BackendError
 from conversations.database import in_database
@@ -135,7 +136,7 @@ def _outcome(job: Job, work: asyncio.Task[None]) -> tuple[Status, str]:
         case JobError() | BackendError() as error:
             return Status.FAILED, str(error)
         case OSError() as error if means_disk_full(str(error)):
-            return Status.FAILED, DISK_FULL
+            return Status.FAILED, _(DISK_FULL)
         case error:
             logger.error("%s failed", job, exc_info=error)
-            return Status.FAILED, f"Something unexpected went wrong: {error!r}"
+            return Status.FAILED, _("Something unexpected went wrong: %s") % repr(error)

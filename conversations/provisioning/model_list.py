@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
 
 from conversations.backends.client import client_of
 from conversations.backends.protocol import BackendError
@@ -83,8 +84,11 @@ async def _in_time(server: ModelServer) -> AsyncIterator[None]:
         async with asyncio.timeout(ANSWER_SECONDS):
             yield
     except (TimeoutError, ValueError, TypeError) as error:
-        address = "OLLAMA_HOST" if server.is_ollama_host else "its URL and kind"
-        raise BackendError(f"{server.title} did not list its models. Check {address}.") from error
+        address = "OLLAMA_HOST" if server.is_ollama_host else _("its URL and kind")
+        raise BackendError(
+            _("%(server)s did not list its models. Check %(address)s.")
+            % {"server": server.title, "address": address}
+        ) from error
 
 
 async def refresh_if_stale() -> None:

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from conversations.backends.ollama import client, plain_errors
 from conversations.backends.protocol import BackendError
@@ -103,10 +104,12 @@ async def stop() -> None:
 
 def why_not_running() -> str:
     if is_external():
-        return "Nothing answers at the address in OLLAMA_HOST. Start Ollama there, or correct it."
+        return _(
+            "Nothing answers at the address in OLLAMA_HOST. Start Ollama there, or correct it."
+        )
     if find_program() is None:
-        return "Ollama is not installed."
-    return f"Ollama did not start. Its log is {log_path()}."
+        return _("Ollama is not installed.")
+    return _("Ollama did not start. Its log is %s.") % log_path()
 
 
 def _start() -> ProcessTree | None:

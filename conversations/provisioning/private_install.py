@@ -7,6 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from django.utils.translation import gettext as _
+
 from conversations.provisioning import conda_install, ollama_process
 from conversations.provisioning.process_tree import ProcessTree, plain_environment
 from conversations.provisioning.progress import DISK_FULL, JobError, Progress, means_disk_full
@@ -25,21 +27,21 @@ async def install_ollama(subject: str, progress: Progress) -> None:
             await _install(scratch, progress)
         finally:
             await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
-    progress.begin("Starting Ollama")
+    progress.begin(_("Starting Ollama"))
     if not await ollama_process.ensure_running():
         raise JobError(ollama_process.why_not_running())
 
 
 async def _install(scratch: Path, progress: Progress) -> None:
     library, cache, prefix = (str(scratch / name) for name in ("library", "cache", "prefix"))
-    progress.begin("Fetching the installer (step 1 of 2)")
+    progress.begin(_("Fetching the installer (step 1 of 2)"))
     for command in fetch_commands(
         scratch, ["--only-binary", ":all:", "--target", library, RATTLER]
     ):
-        await _run(command, scratch, "Could not fetch the installer, py-rattler.")
-    progress.begin("Downloading Ollama from conda-forge (step 2 of 2)")
+        await _run(command, scratch, _("Could not fetch the installer, py-rattler."))
+    progress.begin(_("Downloading Ollama from conda-forge (step 2 of 2)"))
     command = [sys.executable, "-I", conda_install.__file__, library, cache, prefix]
-    await _run(command, scratch, "Could not install Ollama from conda-forge.")
+    await _run(command, scratch, _("Could not install Ollama from conda-forge."))
     # Moved into place last, so that half an install is never taken for a whole one.
     await asyncio.to_thread(shutil.rmtree, ollama_process.private_prefix(), ignore_errors=True)
     (scratch / "prefix").rename(ollama_process.private_prefix())
@@ -71,4 +73,5 @@ async def _run(command: list[str], scratch: Path, failure: str) -> None:
     if tree.exit_code:
         said = log.read_text(errors="replace").strip()
         last_line = said.rpartition("\n")[2][-500:]
-        raise JobError(DISK_FULL if means_disk_full(said) else f"{failure} It said: {last_line}")
+        quoted = _("%(failure)s It said: %(said)s") % {"failure": failure, "said": last_line}
+        raise JobError(_(DISK_FULL) if means_disk_full(said) else quoted)

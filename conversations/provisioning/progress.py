@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 
 import httpx
 import ollama
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, gettext_noop
 
 from conversations.backends.ollama import plain_errors
 
-DISK_FULL = "The disk is full. Free some space, then try again."
-BROKE_OFF = "Ollama stopped before it had finished. Try again."
+DISK_FULL = gettext_noop("The disk is full. Free some space, then try again.")
+BROKE_OFF = gettext_lazy("Ollama stopped before it had finished. Try again.")
 
 
 class JobError(Exception):
@@ -21,7 +23,7 @@ class JobError(Exception):
 class Progress:
     """Cheap to update. The job stores it with each heartbeat."""
 
-    step: str = "Starting"
+    step: str = field(default_factory=lambda: _("Starting"))
     completed: int = 0
     total: int = 0
     """In the job's own unit, such as bytes, or 0 when the step's length is unknown."""
@@ -44,9 +46,12 @@ def ollama_errors(name: str, advice: dict[str, str]) -> Iterator[None]:
             yield
         except ollama.ResponseError as error:
             said = str(error.error).strip()[:500]
+            unknown = _("Could not get %s.") % name
             known = (text for words, text in advice.items() if words in said.lower())
-            cause = DISK_FULL if means_disk_full(said) else next(known, f"Could not get {name}.")
-            raise JobError(f"{cause} Ollama said: {said}") from error
+            cause = _(DISK_FULL) if means_disk_full(said) else next(known, unknown)
+            raise JobError(
+                _("%(cause)s Ollama said: %(said)s") % {"cause": cause, "said": said}
+            ) from error
         except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
             raise JobError(BROKE_OFF) from error
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from conversations.backends.protocol import (
     Backend,
@@ -31,8 +32,8 @@ from tools.definition import CallRequest
 from tools.executor import Caller
 
 QUIET_SECONDS = 1
-SWALLOWED = "Recovered after the model server dropped it."
-CONSTRAINED = "Written again under the tool's schema."
+SWALLOWED = gettext_lazy("Recovered after the model server dropped it.")
+CONSTRAINED = gettext_lazy("Written again under the tool's schema.")
 
 
 @dataclass
@@ -71,12 +72,12 @@ class Asker:
             if calls and probe:
                 probe.see_call()
             reply.write(Part.Kind.TEXT, text + rest)
-        self._request(calls, CONSTRAINED if request.schema else "")
+        self._request(calls, str(CONSTRAINED) if request.schema else "")
         # A character that spans tokens is lost in them, and a value is never guessed.
         if not reply.round_parts(Part.Kind.CALL) and "\N{REPLACEMENT CHARACTER}" not in written:
             sieve = CallSieve(tools, quotable)
             sieve.feed(written)
-            self._request(sieve.finish(cut_off=end.cut_off)[1], SWALLOWED)
+            self._request(sieve.finish(cut_off=end.cut_off)[1], str(SWALLOWED))
         for call in reply.round_calls():
             call.prompt_tokens, call.reply_tokens = end.prompt_tokens, end.reply_tokens
         return end
@@ -135,7 +136,9 @@ class Asker:
     def _request(self, calls: Sequence[CallRequest], repair: str = "") -> None:
         for call in calls:
             if len(self.reply.calls) >= MAX_CALLS:
-                self.reply.tell_user(f"Calls past the first {MAX_CALLS} of a reply are not run.")
+                self.reply.tell_user(
+                    _("Calls past the first %d of a reply are not run.") % MAX_CALLS
+                )
                 return
             call = replace(call, problem=call.problem or self.refusal)
             call = replace(call, repairs=(repair,)) if repair else call

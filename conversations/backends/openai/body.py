@@ -1,6 +1,7 @@
 """A request as JSON, with only the parameters that its server takes."""
 
 import base64
+import hashlib
 import json
 import re
 from collections.abc import Collection
@@ -105,5 +106,7 @@ def _call(call: PromptCall) -> dict[str, Any]:
 
 
 def _call_id(call: PromptCall) -> str:
-    # Mistral's templates insist on nine characters, and OpenAI takes at most forty.
-    return call.id.rjust(9, "c")[-40:]
+    # Mistral's models take exactly nine letters and digits, which suit every other server too.
+    if re.fullmatch("[A-Za-z0-9]{8}", call.id):
+        return f"c{call.id}"
+    return hashlib.sha256(call.id.encode()).hexdigest()[:9]

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+from django.utils.translation import gettext as _
 
 from conversations.backends.client import (
     TOO_LONG,
@@ -30,7 +31,7 @@ from conversations.backends.protocol import (
     ModelRequest,
     ToolsUnsupported,
 )
-from conversations.backends.statuses import KEY_REFUSED, explain_status
+from conversations.backends.statuses import KEY_REFUSED, explain_status, reported
 from conversations.models import ChatModel, ModelServer
 
 # The servers share no error codes, so their own words have to do.
@@ -57,7 +58,7 @@ class OpenAiCompatible(ServerClient):
         return url if urlsplit(url).path else f"{url}/v1"
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk, None]:
-        refused = self._refused[request.model.name]
+        refused = set(self._refused[request.model.name])
         with self._plain_errors():
             while True:
                 body = body_of(request, self._dialect(), refused)
@@ -69,6 +70,9 @@ class OpenAiCompatible(ServerClient):
                             refused |= unwanted
                             continue
                         raise self._explain(reply.status_code, _details(reply), reply.headers)
+                    # Only now is it sure that the extras were at fault: an error may just quote
+                    # the request. Strictness is refused for one tool's schema, and not for all.
+                    self._refused[request.model.name] |= refused - {"strict"}
                     try:
                         async with contextlib.aclosing(read_paced(reply, reader.read)) as chunks:
                             async for chunk in chunks:
@@ -129,8 +133,11 @@ class OpenAiCompatible(ServerClient):
                 yield
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise BackendError(
-                f"{self.server.title} did not answer in OpenAI's format. An admin can check its "
-                "URL, which usually ends in /v1."
+                _(
+                    "%s did not answer in OpenAI's format. An admin can check its URL, which "
+                    "usually ends in /v1."
+                )
+                % self.server.title
             ) from error
 
     def _explain(
@@ -142,9 +149,9 @@ class OpenAiCompatible(ServerClient):
             if OVERFLOW.search(clues):
                 return ContextOverflow(TOO_LONG)
             if NO_TOOLS.search(clues):
-                return ToolsUnsupported(f"{self.server.title} does not support tools here.")
+                return ToolsUnsupported(_("%s does not support tools here.") % self.server.title)
             if GARBLED.search(clues):
-                return GarbledCall(f"{self.server.title} reported an error: {said}")
+                return GarbledCall(reported(self.server, said))
         return explain_status(self.server, 400 if LASTING.search(clues) else status, said, headers)
 
 

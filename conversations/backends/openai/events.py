@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from conversations.backends.client import BROKE_OFF
 from conversations.backends.openai.calls import CallAssembler
 from conversations.backends.openai.strict import without_stand_ins
@@ -29,7 +31,7 @@ class EventReader:
         self._timings: dict[str, Any] = {}
 
     def read(self, line: bytes) -> Iterator[Chunk]:
-        field, _, data = line.partition(b":")
+        field, _colon, data = line.partition(b":")
         if field not in (b"data", b"error") or not (data := data.strip()):
             return
         if data == b"[DONE]":
@@ -58,7 +60,7 @@ class EventReader:
         if self._finish_reason in ("", "error", "abort"):
             raise BackendError(BROKE_OFF)
         if self._finish_reason == "content_filter":
-            raise BackendError("The model server's content filter stopped the reply.")
+            raise BackendError(_("The model server's content filter stopped the reply."))
         cut_off = self._finish_reason == "length"
         calls = [
             replace(call, arguments=without_stand_ins(call.arguments, self._strict.get(call.name)))

@@ -1,5 +1,6 @@
 import re
 import uuid
+from itertools import pairwise
 
 import pytest
 
@@ -48,6 +49,14 @@ async def test_it_lists_models_and_leads_on_to_the_chat(admin, ollama):
     assert MODEL in page and "Go to the chat" in page
     assert "qwen3:4b-instruct" in page and "HuggingFaceTB/SmolLM2-1.7B-Instruct" in page
     assert "every 1s" not in page
+
+
+async def test_no_heading_skips_a_level(admin, ollama):
+    await in_database(Job.objects.create, kind="pull", subject="tiny", status="failed")
+    page = (await admin.get("/setup/")).text
+    levels = [int(level) for level in re.findall(r"<h(\d)", page)]
+    assert levels[:3] == [1, 2, 2] and "Could not get tiny" in page
+    assert all(later <= earlier + 1 for earlier, later in pairwise(levels))
 
 
 async def test_the_weather_notice_follows_the_tools_row(admin):

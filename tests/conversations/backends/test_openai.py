@@ -1,7 +1,9 @@
 """The OpenAI back end, against a stand-in that refuses what OpenAI refuses."""
 
 import json
+import re
 import time
+from dataclasses import replace
 from email.utils import formatdate
 
 import httpx
@@ -131,13 +133,37 @@ async def test_a_refused_extra_is_dropped_for_good_but_a_users_option_is_an_erro
         await ask(remote, options=Options(temperature=0.5))
 
 
-async def test_tools_are_strict_until_the_server_refuses_that(openai, remote):
+async def test_tools_are_strict_except_in_a_request_for_which_the_server_refuses_that(
+    openai, remote
+):
     openai.reply(Refusal(400, "Invalid schema for function", "invalid_function_parameters"))
     openai.reply("Hi")
     await ask(remote, tools=[ADD])
     strict, plain = (request["tools"][0]["function"] for request in openai.requests)
     assert strict["strict"] and strict["parameters"]["required"] == ["a"]
     assert "strict" not in plain and plain["parameters"] == ADD.parameters
+    openai.reply("Hi")
+    await ask(remote, tools=[replace(ADD, name="another")])
+    assert openai.requests[-1]["tools"][0]["function"]["strict"]
+
+
+async def test_an_error_that_quotes_the_request_costs_later_ones_nothing(openai, remote):
+    openai.reply(Refusal(400, "Bad seed in {'seed': -1, 'stream_options': {}}"))
+    openai.reply(Refusal(400, "Bad seed in {'seed': -1}"))
+    with pytest.raises(BackendError, match="Bad seed"):
+        await ask(remote, options=Options(seed=-1))
+    openai.reply("Hi")
+    assert (await ask(remote))[-1].prompt_tokens == 20
+
+
+async def test_any_call_id_goes_out_as_nine_letters_and_digits(openai, remote):
+    ids = ["0123abcd", "c0123abcd", "call_1", "1", "c1", "a" + "x" * 40, "b" + "x" * 40]
+    calls = tuple(protocol.PromptCall(each, "add", {}) for each in ids)
+    results = [PromptMessage("tool", "3", answers=each) for each in calls]
+    openai.reply("Hi")
+    await ask(remote, [PromptMessage("assistant", "", calls), *results])
+    sent = {message["tool_call_id"] for message in openai.requests[0]["messages"][1:]}
+    assert len(sent) == len(ids) and all(re.fullmatch("[A-Za-z0-9]{9}", each) for each in sent)
 
 
 async def test_a_reply_schema_is_strict_only_if_openai_can_take_it_as_it_is(openai, remote):

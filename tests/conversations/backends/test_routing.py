@@ -1,11 +1,12 @@
 """Which row a server's model gets, and which server a request goes to."""
 
 import asyncio
+import contextlib
 import uuid
 
 import pytest
 
-from conversations.backends import routing, traffic
+from conversations.backends import hanging, routing, traffic
 from conversations.backends.protocol import BackendError, ServerDown, Waiter
 from conversations.database import in_database
 from conversations.models import ChatModel, ModelServer
@@ -149,6 +150,49 @@ async def test_a_request_fails_over_before_its_first_token_and_the_chat_follows(
     chat_id = uuid.uuid4()
     assert [await answer(pooled, chat_id=chat_id) for _ in range(2)] == ["second", "second"]
     assert len(ollama.requests) == 1
+
+
+def hang(server):
+    """From now on it takes connections and answers nothing."""
+
+    def wait(handler, _body):
+        handler.close_connection = True
+        with contextlib.suppress(ConnectionAbortedError):
+            handler.wait_at(Gate())
+
+    server.routes["/"] = wait
+
+
+async def test_a_server_that_has_hung_is_left_for_another(pooled, ollama, monkeypatch):
+    monkeypatch.setattr(hanging, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(hanging, "PING_SECONDS", 0.05)
+    hang(ollama)
+    assert await asyncio.wait_for(answer(pooled), 20) == "second"
+    assert not traffic.at[ollama.url].is_healthy
+
+
+async def test_a_slow_server_that_answers_pings_is_waited_for(pooled, ollama, monkeypatch):
+    monkeypatch.setattr(hanging, "QUIET_SECONDS", 0.01)
+    ollama.replies.appendleft([gate := Gate(), "slow"])
+    pings = []
+
+    def pong(handler, _body):
+        pings.append(handler.send_json({}))
+        if len(pings) == 3:
+            gate.open()
+
+    ollama.routes["/api/version"] = pong
+    assert await asyncio.wait_for(answer(pooled), 20) == "slow"
+
+
+async def test_a_models_only_server_is_never_given_up_for_a_ping(model, ollama, monkeypatch):
+    monkeypatch.setattr(hanging, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(hanging, "PING_SECONDS", 0)
+    ollama.reply(gate := Gate(), "slow")
+    slow = asyncio.create_task(answer(model))
+    await asyncio.sleep(0.1)
+    gate.open()
+    assert await slow == "slow"
 
 
 async def test_nothing_fails_over_after_its_first_token(pooled, ollama, second):

@@ -46,6 +46,10 @@ def test_a_key_does_not_follow_its_server_to_another_host(openai, admin_client):
     assert not ServerKey.objects.exists()
 
 
+def test_the_admin_is_told_why_there_was_no_connection(openai, admin_client):
+    assert "is not answering. ([SSL" in save(admin_client, openai.url.replace("http", "https"))
+
+
 def test_the_wrong_kind_or_path_is_explained(openai, ollama, admin_client):
     assert "reported an error" in save(admin_client, ollama.url, name="a")
     assert "reported an error" in save(admin_client, openai.url, name="b", kind="ollama")

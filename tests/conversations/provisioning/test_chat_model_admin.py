@@ -1,3 +1,5 @@
+from django.contrib.auth.models import Group
+
 from conversations.models import ChatModel
 
 LIST = "/admin/conversations/chatmodel/"
@@ -33,3 +35,11 @@ def test_only_a_model_that_is_gone_can_be_deleted(admin_client):
         model = ChatModel.objects.create(name=name, installed=installed)
         admin_client.post(f"{LIST}{model.pk}/delete/", {"post": "yes"})
     assert [model.name for model in ChatModel.objects.all()] == ["here:1b"]
+
+
+def test_groups_are_chosen_with_plain_checkboxes(admin_client):
+    model, group = ChatModel.objects.create(name="a:1b"), Group.objects.create(name="Staff")
+    page = admin_client.get(f"{LIST}{model.pk}/change/").text
+    assert f'type="checkbox" name="groups" value="{group.pk}"' in page
+    save(admin_client, model, groups=[group.pk])
+    assert model.groups.get() == group
