@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from uuid import UUID
 
@@ -30,8 +31,8 @@ def leave_path(chat_id: UUID, depth: int) -> None:
     later.update(is_on_path=False)
 
 
-def show(message: Message) -> None:
-    """Make the path go through the message, and on to the newest reply below it."""
+def show(message: Message) -> UUID:
+    """Make the path go through the message and on to the newest reply below it, and give that."""
     parents = _parents_off_path(message.conversation_id)
     below = {message.pk: (message.created_at, message.depth)}
     later = Message.objects.filter(conversation=message.conversation_id, depth__gt=message.depth)
@@ -47,6 +48,7 @@ def show(message: Message) -> None:
     ids = iter(joining)
     while batch := list(islice(ids, BATCH)):
         Message.objects.filter(pk__in=batch).update(is_on_path=True)
+    return leaf
 
 
 def fork_depth(chat_id: UUID, message_id: UUID) -> int | None:
@@ -56,6 +58,12 @@ def fork_depth(chat_id: UUID, message_id: UUID) -> int | None:
     if depth is None:
         return None
     return depth + 1 - len(_ancestry(message_id, _parents_off_path(chat_id)))
+
+
+def first_depth_left_since(chat_id: UUID, since: datetime) -> int | None:
+    """Where the first message lies that was written after that time and is now off the path."""
+    left = Message.objects.filter(conversation=chat_id, is_on_path=False, created_at__gt=since)
+    return left.order_by("depth").values_list("depth", flat=True).first()
 
 
 def versions_of(messages: Sequence[Message]) -> dict[UUID, Versions]:

@@ -10,9 +10,8 @@ from django.db import transaction
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from conversations.assistants.forms import OptionsForm
+from conversations.assistants.forms import InstructionsField, OptionsForm
 from conversations.models import Assistant, ChatModel
-from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
 from tools import catalog
 from tools.access import Access
 
@@ -38,7 +37,7 @@ class AssistantForm(OptionsForm):
     """
 
     name = forms.CharField(label=_("Name"), max_length=100, widget=forms.TextInput({"dir": "auto"}))
-    instructions = forms.CharField(
+    instructions = InstructionsField(
         label=_("Instructions"), required=False, widget=forms.Textarea({"rows": 7, "dir": "auto"})
     )
     model_name = forms.ChoiceField(label=_("Model"), required=False)
@@ -75,14 +74,6 @@ class AssistantForm(OptionsForm):
 
     def ticked_groups(self) -> set[int]:
         return self._ticked("groups", self.group_choices)
-
-    def clean_instructions(self) -> str:
-        # Checked here, since a `maxlength` would let the browser cut a paste short in silence.
-        text: str = self.cleaned_data["instructions"].replace("\r\n", "\n")
-        if len(text) > MAX_INSTRUCTION_CHARACTERS:
-            message = gettext("Keep to %(most)d characters. Add longer text as a document.")
-            raise forms.ValidationError(message, params={"most": MAX_INSTRUCTION_CHARACTERS})
-        return text
 
     @transaction.atomic
     def save(self) -> None:

@@ -5,8 +5,21 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
+
 # Ollama reads a seed as a 32-bit number, and takes -1 to mean "any".
 LARGEST_SEED = 2**31 - 1
+
+
+class InstructionsField(forms.CharField):
+    """It has no `maxlength`, which would let the browser cut a paste short in silence."""
+
+    def clean(self, value: Any) -> str:
+        text: str = super().clean(value).replace("\r\n", "\n")
+        if len(text) > MAX_INSTRUCTION_CHARACTERS:
+            message = _("Keep to %(most)d characters. Add longer text as a document.")
+            raise forms.ValidationError(message, params={"most": MAX_INSTRUCTION_CHARACTERS})
+        return text
 
 
 class OptionsForm(forms.Form):

@@ -4,7 +4,7 @@ Each public function is one transaction, and gives None if its message was store
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from conversations import branches, chats
 from conversations.attachments import turns
 from conversations.attachments.refusals import BadFile
+from conversations.finding.index import index_new_title
 from conversations.models import Assistant, Attachment, ChatModel, Conversation, Message, Turn
 from conversations.models.lease import Status
 from conversations.turn import briefing, claims, transitions
@@ -51,7 +52,7 @@ class Draft:
 @transaction.atomic
 def begin(sender: Sender, chat_id: UUID, draft: Draft) -> Claim | None:
     """Store a message and its turn, in a new chat if the id is new."""
-    chat = chats.chats_of(sender.user).select_for_update().filter(pk=chat_id).first()
+    chat = transitions.locked_chat(sender.user, chat_id)
     if _is_stored(draft.id, chat):
         return None
     original = _own_message(chat, draft.replaces, Message.Role.USER) if draft.replaces else None
@@ -79,7 +80,8 @@ def begin(sender: Sender, chat_id: UUID, draft: Draft) -> Claim | None:
     turn = Turn(picked_tools=list(draft.picked_tools), is_regenerated=bool(original))
     _add_reply(Message(parent=question), turn, sender, model, earlier)
     fresh = [chats.StoredMessage(question, [], None), chats.StoredMessage(turn.reply, [], turn)]
-    return claims.claim(sender, turn, model, brief, None if earlier or files else fresh)
+    claim = claims.claim(sender, turn, model, brief, None if earlier or files else fresh)
+    return replace(claim, has_new_question=True)
 
 
 @transaction.atomic
@@ -142,6 +144,7 @@ def _save(chat: Conversation, model: ChatModel) -> None:
     chat.model_name, chat.updated_at, chat.is_archived = model.name, timezone.now(), False
     if chat._state.adding:
         chat.save(force_insert=True)
+        index_new_title(chat)
     else:
         chat.save(update_fields=["model_name", "updated_at", "is_archived"])
 

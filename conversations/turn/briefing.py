@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 
 from conversations.backends.protocol import Options
-from conversations.models import Assistant, Conversation, Preferences
+from conversations.models import Assistant, ChatModel, Conversation, Preferences
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Briefing:
     instructions: str
     options: Options
     model_name: str
-    """For a chat that has no model yet."""
+    """The chat's, or else the one that it would start with."""
     time_zone: str
     assistant: Assistant | None = None
     only_tools: frozenset[int] | None = None
@@ -31,11 +31,16 @@ def for_chat(user: User, chat: Conversation) -> Briefing:
     return Briefing(
         "\n\n".join(filter(None, texts)),
         Options(**options),
-        (assistant.model_name if assistant else "") or own.model_name,
+        chat.model_name or _offered_model(user, assistant) or own.model_name,
         own.time_zone,
         assistant,
         tools_of(assistant),
     )
+
+
+def _offered_model(user: User, assistant: Assistant | None) -> str:
+    name = assistant.model_name if assistant else ""
+    return name if name and ChatModel.objects.visible_to(user).filter(name=name).exists() else ""
 
 
 def tools_of(assistant: Assistant | None) -> frozenset[int] | None:

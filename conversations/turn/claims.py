@@ -42,6 +42,7 @@ class Claim:
     tools: list[Entry]
     kept_to: frozenset[int] | None
     replaces_partial: bool = False
+    has_new_question: bool = False
 
 
 def claim(

@@ -39,9 +39,11 @@ async def show_branch(user: User, chat_id: UUID, message_id: UUID) -> None:
     hub.publish(chat_id, events.StoredChange())
 
 
-async def resume(sender: Sender, chat_id: UUID, model_name: str | None = None) -> ActiveTurn | None:
+async def resume(
+    sender: Sender, chat_id: UUID, model_name: str | None = None, version: str | None = None
+) -> ActiveTurn | None:
     """Retry a failed turn, or continue one that was stopped, interrupted or cut off."""
-    claim = await in_database(transitions.resume, sender, chat_id, model_name)
+    claim = await in_database(transitions.resume, sender, chat_id, model_name, version)
     return ActiveTurn(claim) if claim else None
 
 
@@ -58,8 +60,9 @@ async def decide(sender: Sender, chat_id: UUID, call_id: UUID, choice: Choice) -
     return None
 
 
-async def stop(user: User, chat_id: UUID) -> None:
-    await in_database(transitions.request_stop, user, chat_id)
+async def stop(user: User, chat_id: UUID, reply_id: UUID | None = None) -> None:
+    if not await in_database(transitions.request_stop, user, chat_id, reply_id):
+        return
     if running := runner.active.get(chat_id):
         running.cancel(Status.STOPPED)
         await asyncio.wait([running.task])

@@ -8,10 +8,11 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from conversations import chats
 from conversations.database import in_database
-from conversations.finding.index import index_messages
+from conversations.finding.index import index_reply
 from conversations.models import Consent, Part, Turn
 from conversations.models.lease import Status
 from conversations.turn.claims import Claim
@@ -57,7 +58,8 @@ class ChatStore:
 
     def __init__(self, claim: Claim, reply: Reply) -> None:
         self.turn, self.transcript, self.reply = claim.turn, claim.transcript, reply
-        self.tools, self._question_id = claim.tools, claim.asked.message.pk
+        self.tools = claim.tools
+        self._new_question = claim.asked.message if claim.has_new_question else None
         self.caller = Caller(
             user=claim.sender.user,
             model=claim.model.name,
@@ -105,19 +107,17 @@ class ChatStore:
 
     async def end(self, status: Status, error: str = "") -> bool:
         """Give up the lease. False if there is nothing to wait for after all."""
-        calls = ToolCall.objects.filter(turn_id=self.turn.pk)
 
         def give_up() -> tuple[bool, list[Part] | None]:
             nonlocal status
             if status == Status.WAITING and self._is_asked_to_stop():
                 status = Status.STOPPED
             if status in ENDED_BY:
-                executor.close(calls, *ENDED_BY[status])
-            asked = calls.filter(status=ToolCall.Status.WAITING, approval=ToolCall.Approval.ASKED)
-            ends = status != Status.WAITING or asked.exists()
+                executor.close(self._calls(), *ENDED_BY[status])
+            ends = status != Status.WAITING or self._has_undecided_calls()
             if ends:
                 self.turn.write(status=status, error=error, owner=None)
-                index_messages([self._question_id, self.turn.reply_id])
+                index_reply(self.turn, self.reply.parts, self._new_question)
             if status == Status.DONE:
                 return ends, None
             # Others may have decided calls, and calls that were only requested are gone.
@@ -166,6 +166,13 @@ class ChatStore:
             reply.unsaved |= {part.id: part for part in unsaved if part in reply.parts}
             reply.removed += removed
             raise
+
+    def _calls(self) -> QuerySet[ToolCall]:
+        return ToolCall.objects.filter(turn_id=self.turn.pk)
+
+    def _has_undecided_calls(self) -> bool:
+        waiting = self._calls().filter(status=ToolCall.Status.WAITING)
+        return waiting.filter(approval=ToolCall.Approval.ASKED).exists()
 
     def _is_asked_to_stop(self) -> bool:
         return Turn.objects.filter(pk=self.turn.pk, stop_requested=True).exists()

@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations import branches, chats
-from conversations.finding.index import index_messages
+from conversations.finding.index import index_texts
 from conversations.models import Consent, Conversation, Message, Turn
 from conversations.models.lease import Status
 from conversations.turn import briefing, claims
@@ -26,9 +26,13 @@ Choice = Literal["approve", "always", "decline"]
 
 
 @transaction.atomic
-def resume(sender: Sender, chat_id: UUID, model_name: str | None) -> Claim | None:
-    """Retry or Continue the chat's last turn, after its stored results."""
+def resume(
+    sender: Sender, chat_id: UUID, model_name: str | None, version: str | None
+) -> Claim | None:
+    """Retry or Continue the chat's last turn, if it is still in the state that the user saw."""
     turn = _own_last_turn(sender.user, chat_id)
+    if version not in (None, version_of(turn)):
+        return None
     is_whole = turn.status == Status.DONE and not turn.is_cut_off
     if is_being_written(turn) or turn.status == Status.WAITING or is_whole:
         return None
@@ -79,13 +83,21 @@ def decide(
 
 
 @transaction.atomic
-def request_stop(user: User, chat_id: UUID) -> None:
-    """End a wait, or ask whichever process runs the turn to stop it."""
+def request_stop(user: User, chat_id: UUID, reply_id: UUID | None = None) -> bool:
+    """End a wait, or ask the turn's process to stop it. False if another reply is now last."""
     turn = _own_last_turn(user, chat_id)
+    if reply_id not in (None, turn.reply_id):
+        return False
     if is_being_written(turn):
         Turn.objects.filter(pk=turn.pk).update(stop_requested=True)
     elif turn.status == Status.WAITING:
         end_wait(turn, ToolCall.Status.STOPPED, "The user stopped the reply.")
+    return True
+
+
+def version_of(turn: Turn) -> str:
+    """Names the state in which a turn has ended."""
+    return f"{turn.heartbeat.timestamp():.6f}"
 
 
 def end_wait(turn: Turn, status: ToolCall.Status, reason: str) -> None:
@@ -102,7 +114,7 @@ def interrupt_if_expired(turn: Turn) -> bool:
         return False
     calls = ToolCall.objects.filter(turn_id=turn.pk)
     executor.close(calls, ToolCall.Status.INTERRUPTED, "The server stopped.")
-    index_messages(list(filter(None, [turn.reply.parent_id, turn.reply_id])))
+    index_texts(list(filter(None, [turn.reply.parent_id, turn.reply_id])))
     turn.refresh_from_db(fields=list(changes))
     return True
 
@@ -117,7 +129,9 @@ def show_branch(user: User, chat_id: UUID, message_id: UUID) -> None:
     last = last_turn(chat_id)
     if last and (is_being_written(last) or last.status == Status.WAITING):
         raise Refused(_("Let the reply finish, or stop it, to see another version."))
-    branches.show(message)
+    leaf = branches.show(message)
+    # Tabs in other processes watch this.
+    Turn.objects.filter(reply=leaf).update(heartbeat=timezone.now())
 
 
 def is_being_written(turn: Turn) -> bool:
@@ -132,10 +146,14 @@ def last_turn(chat_id: UUID) -> Turn | None:
     return Turn.objects.select_for_update().select_related("reply").filter(reply=newest).first()
 
 
+def locked_chat(user: User, chat_id: UUID) -> Conversation | None:
+    # A full lock would deadlock with a turn that holds its own row and adds search entries.
+    return chats.chats_of(user).select_for_update(no_key=True).filter(pk=chat_id).first()
+
+
 def own_chat(user: User, chat_id: UUID) -> Conversation:
     """It stays locked until the transaction ends."""
-    chat = chats.chats_of(user).select_for_update().filter(pk=chat_id).first()
-    if chat is None:
+    if (chat := locked_chat(user, chat_id)) is None:
         raise Refused(_("There is no such chat."))
     return chat
 

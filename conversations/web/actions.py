@@ -18,7 +18,7 @@ class Shown(BaseModel):
 
     depth: Annotated[int, Field(ge=0, lt=10**9)]
     last: UUID | None = None
-    version: str = ""
+    version: Annotated[str, Field(pattern=r"^(-?[0-9]{1,10}\.[0-9]+)?$")] = ""
 
 
 class Action(BaseModel):
@@ -75,10 +75,12 @@ class Decide(Action):
 class Resume(Action):
     type: Literal["resume"]
     model: Name | None = None
+    version: Name | None = None
 
 
 class Stop(Action):
     type: Literal["stop"]
+    reply: UUID | None = None
 
 
 class Typing(BaseModel):

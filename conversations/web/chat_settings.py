@@ -9,18 +9,16 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django_htmx.http import trigger_client_event
 
-from conversations.assistants.forms import OptionsForm
+from conversations.assistants.forms import InstructionsField, OptionsForm
 from conversations.chats import chats_of
-from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
 from conversations.web.entry import Request, signed_in
 
 
 class SettingsForm(OptionsForm):
-    instructions = forms.CharField(
+    instructions = InstructionsField(
         label=_("Instructions"),
         help_text=_("Added to your standing instructions, in this chat alone."),
         required=False,
-        max_length=MAX_INSTRUCTION_CHARACTERS,
         widget=forms.Textarea({"rows": 4, "dir": "auto", "autofocus": True}),
     )
 

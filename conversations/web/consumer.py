@@ -88,9 +88,9 @@ class ChatConsumer(AsyncWebsocketConsumer):
             case actions.Decide():
                 await service.decide(sender, self.chat_id, message.call, message.choice)
             case actions.Resume():
-                await service.resume(sender, self.chat_id, message.model)
+                await service.resume(sender, self.chat_id, message.model, message.version)
             case actions.Stop():
-                await service.stop(user, self.chat_id)
+                await service.stop(user, self.chat_id, message.reply)
 
     async def _send_frames(self) -> None:
         try:

@@ -8,7 +8,7 @@ that falls behind costs no memory.
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from uuid import UUID
 
 from django.template.loader import render_to_string
@@ -48,7 +48,7 @@ class Feed:
         self._turn: runner.ActiveTurn | None = None
         """Held until its end has been drawn."""
         self._versions: dict[UUID, Versions | None] = {}
-        """Those of the running turn's messages."""
+        """Those of the last messages, whose turn may be running or may go on."""
         self._chat: Conversation | None = None
         self._listed_at: datetime | None = None
         """The time by which the browser's sidebar has the chat in its order."""
@@ -131,8 +131,9 @@ class Feed:
             self._trusted_until = min(self._trusted_until, self._loop.time() + SESSION_SECONDS)
             if fork is not None:
                 changes += self._screen.cut(fork)
-            if self._turn and shown:
+            if shown:
                 self._versions = {each.id: each.versions for each in shown[-2:]}
+            if self._turn:
                 shown = [each for each in shown if each.depth < self._turn.question.depth]
             changes += self._screen.draw(shown)
         if turn := self._turn:
@@ -165,6 +166,14 @@ class Feed:
         fork = branches.fork_depth(self._chat_id, screen.last_id) if screen.last_id else None
         start = max(screen.depth, 0) if fork is None else fork
         shown = thread.read_end(self._chat_id, start, around=fork)
-        if not self.admitted.done() and shown and shown[-1].id == screen.last_id:
+        if self.admitted.done() or not shown:
+            return fork, shown
+        if (last := shown[-1]).id == screen.last_id:
             self._listed_at = self._chat.updated_at
+        if screen.version and isinstance(last, ShownReply) and last.version != screen.version:
+            # While the page was away, its messages may have gained versions that it can't count.
+            ended_at = datetime.fromtimestamp(float(screen.version), UTC)
+            stale = branches.first_depth_left_since(self._chat_id, ended_at)
+            if stale is not None and stale < start:
+                return stale, thread.read_end(self._chat_id, stale, around=stale)
         return fork, shown

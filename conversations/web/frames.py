@@ -13,8 +13,9 @@ The browser sends JSON objects (see actions.py). Each `id` is a new UUID, and ge
     {"type": "regenerate", "id", "reply", "model"?}
     {"type": "show", "id", "message"}       switch to that message's branch
     {"type": "decide", "id", "call", "choice": "approve" | "always" | "decline"}
-    {"type": "resume", "id", "model"?}      Retry or Continue
-    {"type": "stop", "id"}
+    {"type": "resume", "id", "model"?,      Retry or Continue
+     "version"?}                            only if the last reply's footer still has this one
+    {"type": "stop", "id", "reply"?}        only if that reply is still the last
     {"type": "typing", "model"?}            no answer
     {"type": "receipt", "token"}            no answer
 

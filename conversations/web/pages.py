@@ -102,7 +102,7 @@ def _page(request: Request, found: Conversation, context: dict[str, object]) -> 
         "chat": found,
         "assistant": brief.assistant,
         "models": models,
-        "model_name": found.model_name or brief.model_name,
+        "model_name": brief.model_name,
         "model_is_withdrawn": is_withdrawn,
     }
     if request.htmx:

@@ -8,7 +8,7 @@ from conversations.branches import Versions
 from conversations.chats import StoredMessage
 from conversations.models import Part, Turn
 from conversations.models.lease import LIVE, Status
-from conversations.turn import runner
+from conversations.turn import runner, transitions
 from conversations.turn.usage import Usage
 
 
@@ -69,6 +69,6 @@ class ShownReply:
         self.model_name = turn.model_name
         self.status = Status.RUNNING if is_running or turn.is_owned else turn.status
         if self.status not in LIVE:
-            self.error, self.version = turn.error, f"{turn.heartbeat.timestamp():.6f}"
+            self.error, self.version = turn.error, transitions.version_of(turn)
             self.is_cut_off, self.rating = turn.is_cut_off, turn.rating
             self.usage = Usage(**turn.usage) if turn.usage else None

@@ -15,7 +15,7 @@ from conversations.web.thread import Question, Shown, with_gaps
 
 class Screen:
     def __init__(self, depth: int = -1, last_id: UUID | None = None, version: str = "") -> None:
-        self.depth, self.last_id, self._version = depth, last_id, version
+        self.depth, self.last_id, self.version = depth, last_id, version
         """Those of the last message that the browser has. Only that one can still change."""
         self.progress: dict[UUID, str] = {}
         """The latest note of each running call, by its part."""
@@ -35,7 +35,7 @@ class Screen:
         return is_settled and question.parent_id == self.last_id and not turn.is_regenerated
 
     def cut(self, depth: int) -> Iterator[Change]:
-        self.depth, self.last_id, self._version, self._reply_id = depth - 1, None, "", None
+        self.depth, self.last_id, self.version, self._reply_id = depth - 1, None, "", None
         yield ["cut", depth]
 
     def draw(self, shown: list[Shown]) -> Iterator[Change]:
@@ -48,8 +48,8 @@ class Screen:
                     self.depth, self.last_id = each.depth, each.id
 
     def _draw_reply(self, reply: ShownReply) -> Iterator[Change]:
-        is_known = reply.version and (reply.depth, reply.version) == (self.depth, self._version)
-        self.depth, self._version, self._status = reply.depth, reply.version, reply.status
+        is_known = reply.version and (reply.depth, reply.version) == (self.depth, self.version)
+        self.depth, self.version, self._status = reply.depth, reply.version, reply.status
         self.last_id = reply.id
         if is_known:
             return

@@ -29,7 +29,7 @@ export function openChat(element) {
       const setup = isEmpty() ? { assistant: element.dataset.assistant || null, settings } : {};
       return ask({ type: "send", text, attachments, picked_tools: picked.names, ...setup });
     },
-    onStop: () => act({ type: "stop" }),
+    onStop: () => act({ type: "stop", reply: thread.lastReplyId }),
     onTyping: () => socket.tell({ type: "typing", model: model() }),
   });
   const socket = new ChatSocket({
@@ -118,7 +118,7 @@ export function openChat(element) {
       const call = button.closest("[data-call]").dataset.call;
       actOnce([...button.parentElement.children], { type: "decide", call, choice });
     } else if (resume !== undefined) {
-      actOnce([button], { type: "resume", model: model() });
+      actOnce([button], { type: "resume", model: model(), version: button.closest("footer").dataset.version });
     } else if (suggestion !== undefined) {
       composer.send(button.textContent);
     }

@@ -1,6 +1,6 @@
 // Loads the messages that a page lacks, as the reader scrolls up or down to them.
 
-import { showProblem, words } from "./page.js";
+const RETRY_MS = 2000;
 
 export class Gaps {
   #thread;
@@ -29,10 +29,16 @@ export class Gaps {
     const isBelow = gap.previousElementSibling && gap.getBoundingClientRect().top > middle;
     const url = `${this.#chatUrl}gap/${depth}/${before}/${isBelow ? "top" : "bottom"}/`;
     const response = await fetch(url, { redirect: "error" }).catch(() => null);
-    if (!response?.ok) return showProblem(words.requestFailed);
-    const html = await response.text();
+    const html = response?.ok ? await response.text().catch(() => null) : null;
     // It may have been filled, or the branch changed, meanwhile.
-    if (!gap.isConnected || gap.dataset.before !== before) return;
+    if (!gap.isConnected) return;
+    if (gap.dataset.before !== before) return this.#fill(gap);
+    if (html === null) {
+      // Observed anew, it is asked for again if it is still in view. Until then it says "Loading".
+      this.#observer.unobserve(gap);
+      setTimeout(() => gap.isConnected && this.watch(), RETRY_MS);
+      return;
+    }
     const fromEnd = thread.scrollHeight - thread.scrollTop;
     gap.outerHTML = html;
     if (!isBelow) thread.scrollTop = thread.scrollHeight - fromEnd;

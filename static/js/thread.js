@@ -2,6 +2,7 @@
 
 import { announce, byId, parse } from "./page.js";
 import { applyPatches } from "./patch.js";
+import { keepingSelection } from "./selection.js";
 
 export class Thread {
   #element;
@@ -14,11 +15,15 @@ export class Thread {
     return this.#lastReply?.lastElementChild.dataset.status;
   }
 
+  get lastReplyId() {
+    return this.#lastReply?.id.slice(2);
+  }
+
   // Tells the server what is here already.
   get query() {
     const reply = this.#lastReply;
     if (!reply) return "";
-    return `?last=${reply.id.slice(2)}&depth=${reply.dataset.depth}&version=${reply.lastElementChild.dataset.version}`;
+    return `?last=${this.lastReplyId}&depth=${reply.dataset.depth}&version=${reply.lastElementChild.dataset.version}`;
   }
 
   cut(depth) {
@@ -35,7 +40,10 @@ export class Thread {
     const hadFocus = old && document.activeElement.matches("summary") && old.contains(document.activeElement);
     if (old) {
       keepOpen(old, element);
-      old.replaceWith(element);
+      const replace = () => old.replaceWith(element);
+      // These come again whole after a reconnect or Continue, and begin with the same text.
+      if (old.matches(".reply, .markdown")) keepingSelection(old.parentElement, replace);
+      else replace();
     } else {
       byId(parentId).append(element);
     }

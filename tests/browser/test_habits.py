@@ -138,6 +138,8 @@ def test_a_link_to_a_message_on_another_branch_shows_it_and_what_follows(chat, o
     chat.button("Regenerate").first.click()
     expect_thread(chat, "Question 0", "Elsewhere")
     chat.expect_status("done")
+    # The first request for the messages between fails, and is made again.
+    chat.page.route("**/gap/**", lambda route: route.fulfill(status=503), times=1)
     chat.page.goto(f"{chat.page.url}?at={target[2:]}")
     expect(chat.page.locator(f"#{target}.found")).to_be_in_viewport()
     chat.page.locator(".gap").evaluate("gap => gap.scrollIntoView({block: 'end'})")
@@ -154,6 +156,32 @@ def test_back_and_forward_move_between_chats(chat, ollama):
     exchange(chat, ollama, "Again", "Three")
     chat.page.go_forward()
     expect_thread(chat, "Second", "Two")
+
+
+def test_a_quick_back_and_forward_ends_on_the_chat_in_the_address(chat, ollama):
+    exchange(chat, ollama, "First", "One")
+    first = chat.page.url
+    chat.page.get_by_role("link", name="New chat").first.click()
+    expect_thread(chat)
+    exchange(chat, ollama, "Second", "Two")
+    second, held = chat.page.url, []
+    chat.page.route(first, lambda route: held.append(route))
+    with chat.page.expect_request(first):
+        chat.page.go_back()
+    chat.page.go_forward()
+    with chat.page.expect_response(second):
+        held[0].continue_()
+    expect_thread(chat, "Second", "Two")
+
+
+def test_a_selection_survives_a_reply_that_is_drawn_again(chat, ollama):
+    exchange(chat, ollama, "Story", "Once upon", done("length"))
+    other = chat.second_tab()
+    other.text.evaluate("text => getSelection().selectAllChildren(text.firstChild)")
+    ollama.reply(" a time")
+    chat.button("Continue").click()
+    expect(other.text).to_have_text("Once upon a time")
+    assert other.page.evaluate("getSelection().toString()") == "Once upon"
 
 
 def test_enter_does_not_send_during_a_composition(chat, ollama):

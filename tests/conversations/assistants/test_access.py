@@ -3,8 +3,8 @@
 import pytest
 from django.contrib.auth.models import Group
 
-from conversations.models import Assistant, ChatModel
-from conversations.turn import service
+from conversations.models import Assistant, ChatModel, Conversation, Preferences
+from conversations.turn import briefing, service
 from tests.support.scripted_ollama import MODEL, call
 from tools.access import set_rule
 from tools.models import CatalogTool
@@ -53,6 +53,13 @@ async def test_a_model_that_is_not_hers_gives_way_to_her_default(chat, ollama, s
     ollama.reply("Hello")
     await chat.say(setup=setup)
     assert [request["model"] for request in ollama.requests] == [MODEL]
+
+
+def test_her_own_default_comes_before_the_sites(setup, ada, bob):
+    Preferences.objects.create(user=ada, model_name="favourite:latest")
+    new_chat = Conversation(assistant_id=setup.assistant_id)
+    names = [briefing.for_chat(user, new_chat).model_name for user in (ada, bob)]
+    assert names == ["favourite:latest", "reserved:latest"]
 
 
 async def test_an_assistant_that_is_no_longer_shared_has_no_say(chat, ollama, setup, ada):
