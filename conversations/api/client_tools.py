@@ -36,7 +36,9 @@ def entries(tools: Sequence[FunctionTool], schemas: SchemaReader) -> list[Entry]
         if sent["type"] != "object":
             raise invalid(f"{param}.parameters", "its type must be 'object'.")
         schema = schemas.read(sent, f"{param}.parameters")
-        tool = Tool(function.name, function.description, schema.inlined, True, schema.check, _never)
+        tool = Tool(
+            function.name, function.description, schema.inlined, False, schema.check, _never
+        )
         found[function.name] = ClientEntry(CatalogTool(name=function.name), tool)
     return list(found.values())
 

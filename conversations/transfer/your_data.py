@@ -99,7 +99,7 @@ def _start_import(request: Request, upload: "UploadedFile[bytes] | None") -> str
     except OSError as error:
         kept.close()
         if means_disk_full(str(error)):
-            return DISK_FULL
+            return _(DISK_FULL)
         raise
     is_started = async_to_sync(importing.start)(request.user, upload.name or "", kept)
     return "" if is_started else _("An import of yours is under way. Wait for it, or cancel it.")

@@ -45,7 +45,7 @@ class Guesses:
             self.chances[name, value] = max(chance, self.chances.get((name, value), 0))
 
     def review(self, offer: Offer, arguments: Arguments) -> Review:
-        review = Review(dict(arguments))
+        review, required = Review(dict(arguments)), offer.parameters.get("required", ())
         for name, value in arguments.items():
             schema = offer.parameters.get("properties", {}).get(name)
             if not isinstance(schema, dict):
@@ -54,11 +54,12 @@ class Guesses:
                 self._review_list(name, value, review)
             elif not _is_closed(value, schema):
                 continue
-            elif name in offer.parameters.get("required", ()):
+            elif name in required and not _may_be_null(schema):
                 if self._is_guess(name, value, LEAST_IF_REQUIRED):
                     review.unknown.append(name)
             elif self._is_guess(name, value, LEAST_IF_OPTIONAL):
                 del review.arguments[name]
+                review.arguments |= {name: None} if name in required else {}
                 review.dropped.append(f"{name} = {_key(value)}")
         return review
 
@@ -85,6 +86,12 @@ def _is_closed(value: Any, schema: Schema) -> bool:
     if isinstance(value, str):
         return "enum" in schema or bool(DATE.fullmatch(value))
     return isinstance(value, int | float)
+
+
+def _may_be_null(schema: Schema) -> bool:
+    """Strict schemas require every parameter, and mark the optional ones this way."""
+    choices = [each for each in schema.get("anyOf", ()) if isinstance(each, dict)]
+    return any("null" in each.get("type", ()) for each in (schema, *choices))
 
 
 def _values_written(tokens: Sequence[Token]) -> Iterator[tuple[str, str, float]]:

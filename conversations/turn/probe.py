@@ -35,8 +35,8 @@ class NoCallMeant(Exception):
     is_prose: bool = False
     unknown: Sequence[str] = ()
     """Parameters of the doubted tool for which the model had only a guess."""
-    better_tool: str = ""
-    """One that does what the doubted tool does, and that fits the message better."""
+    lookalikes: Collection[str] = ()
+    """The doubted tool and others that do what the best ranked one does."""
 
 
 class Watcher:
@@ -77,10 +77,8 @@ class Probe(Watcher):
         shares: Mapping[str, float],
     ) -> None:
         self.points = evidence(question, offers)
-        self.best = max(shares, key=shares.__getitem__, default="")
-        self.lookalikes = {
-            name: shares[name] for name in _like(self.best, question, offers, shares)
-        }
+        best = max(shares, key=shares.__getitem__, default="")
+        self.lookalikes = {name: shares[name] for name in _like(best, question, offers, shares)}
         self.expected = expected
         self.opening = ""
         self.tokens: list[Token] = []
@@ -110,7 +108,9 @@ class Probe(Watcher):
             return
         share = None if name in self.expected else self.lookalikes.get(name)
         if share is not None and self.probability * share < SURE_OF_A_LOOKALIKE:
-            raise NoCallMeant(doubted_tool=name, better_tool=self.best)
+            raise NoCallMeant(
+                doubted_tool=name, lookalikes=self.lookalikes.keys() - set(self.expected)
+            )
         points = self.points[name]
         needed = SURE - PER_POINT * points if points >= ENOUGH_POINTS else SURE
         if self.probability < (LEAST if name in self.expected else max(LEAST, needed)):

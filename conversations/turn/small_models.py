@@ -34,7 +34,7 @@ def needs_care(requester: Requester) -> bool:
 
 
 async def call_or_answer(requester: Requester) -> None:
-    """Each try differs from the last only at the prompt's end, so the server has the rest."""
+    """Most tries differ from the last only at the prompt's end, so the server has the rest."""
     helpers = {entry.row.name for entry in requester.chooser.shelf.tools if entry.is_helper}
     if all(call.tool_name in helpers for call in requester.reply.calls):
         await _on_the_message(requester)
@@ -43,14 +43,15 @@ async def call_or_answer(requester: Requester) -> None:
 
 
 async def _on_the_message(requester: Requester) -> None:
-    *history, current = requester.transcript.exchanges
-    chooser = requester.chooser
+    chooser, transcript = requester.chooser, requester.transcript
+    *history, current = transcript.exchanges
     current.hint = ""
     verdict = await _try_for_call(requester, chooser.shares)
-    if verdict and verdict.better_tool:
-        current.hint = CALL_IF_IT_FITS.format(tool=verdict.better_tool)
+    if verdict and verdict.lookalikes:
+        offered = transcript.offered_tools
+        transcript.offered_tools = [name for name in offered if name not in verdict.lookalikes]
         if verdict := await _try_for_call(requester):
-            current.hint = ""
+            transcript.offered_tools = offered
             verdict = await _try_for_call(requester)
     # The tool that a model makes up describes the one that it needs.
     if verdict and verdict.invented_tool and await chooser.look_further(verdict.invented_tool):
@@ -131,8 +132,10 @@ def _drop_guesses(requester: Requester, watcher: Probe) -> NoCallMeant | None:
         if review.unknown:
             reply.retract(reply.round_parts(Part.Kind.CALL))
             return NoCallMeant(doubted_tool=call.sent_name, unknown=review.unknown)
+    # An action's defaults can be the riskier choice, as with `dry_run`, so it stays as written.
+    harmless = {entry.row.name for entry in requester.chooser.shelf.tools if entry.tool.read_only}
     for call, review in reviews:
-        if review.dropped:
+        if review.dropped and call.sent_name in harmless:
             _mend(call, review.arguments, f"Left out as a guess: {', '.join(review.dropped)}.")
     return None
 
@@ -142,7 +145,7 @@ def _all_said(transcript: Transcript) -> str:
     *history, current = transcript.exchanges
     parts = (part for exchange in history[-2:] for part in exchange.parts)
     earlier = [part.call.outcome[:MOST_OF_A_RESULT] if part.call else part.text for part in parts]
-    texts = [transcript.instructions, *(each.asked for each in history[-2:]), *earlier]
+    texts = [transcript.instructions, *(each.question for each in history), *earlier]
     return "\n".join([*texts, current.files, current.question])
 
 

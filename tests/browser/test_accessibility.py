@@ -13,7 +13,9 @@ from tests.support.scripted_ollama import HttpError, call, thinking
 
 pytestmark = [pytest.mark.browser, pytest.mark.install]
 
-RICH = """# Title\n\n### Part\n\nA [link](https://example.com)[^1] and $x^2$.\n\n- [x] done\n- [ ] open
+RICH = """# Title\n\n### Part\n\nA [link](https://example.com)[^1] and $x^2$.
+
+- [x] done\n- [ ] open
 
 | a | b |\n|---|---|\n| 1 | 2 |\n\n> Quoted\n\n```python\ndef f(x=1):  # note\n    return "x"\n```
 

@@ -221,6 +221,13 @@ async def test_only_a_guess_is_left_out_of_a_call(chat, ollama, drop_in, sent, c
     assert note in logged.repairs and bool(note) == bool(logged.repairs)
 
 
+async def test_an_action_is_put_to_the_user_as_it_was_written(chat, ollama, drop_in):
+    await in_database(drop_in, ORDER.replace("(read_only=True)", ""))
+    ollama.reply(*spelt("order", {"items": ["tea"], "count": 2, "rush": True}, rush=0.2))
+    [logged] = (await chat.say("Order tea for 2")).calls
+    assert logged.parsed_arguments["rush"] is True
+
+
 async def test_a_call_does_not_run_on_a_guess_at_a_required_value(chat, ollama, runs):
     ollama.reply(*spelt("pay", {"amount": 100}, amount=0.2))
     ollama.reply("How much?")
@@ -252,25 +259,26 @@ def distance(start: str, end: str) -> int:
 
 
 @pytest.mark.parametrize(
-    ("probability", "when_pointed", "ran"),
+    ("when_alone", "ran"),
     [
-        (0.6, "shortest_driving_distance", "shortest_driving_distance"),
-        (0.6, "none_of_them", "distance"),
+        ("shortest_driving_distance", "shortest_driving_distance"),
+        ("none_of_them", "distance"),
     ],
 )
-async def test_of_two_tools_that_are_alike_the_better_ranked_is_pointed_out(
-    chat, ollama, drop_in, probability, when_pointed, ran
+async def test_of_two_tools_that_are_alike_the_better_ranked_is_offered_alone(
+    chat, ollama, drop_in, when_alone, ran
 ):
     await in_database(drop_in, LOOKALIKES)
-    own_choice = opening("distance", probability), call("distance", start="Oslo", end="Bergen")
+    own_choice = opening("distance", 0.6), call("distance", start="Oslo", end="Bergen")
     ollama.reply(*own_choice)
-    ollama.reply(opening(when_pointed, 1), call(when_pointed, origin="Oslo", destination="Bergen"))
+    ollama.reply(opening(when_alone, 1), call(when_alone, origin="Oslo", destination="Bergen"))
     if ran == "distance":
         ollama.reply(*own_choice)
     ollama.reply("Far.")
     [logged] = (await chat.say("Shortest driving distance from Oslo to Bergen?")).calls
     assert (logged.tool_name, logged.status) == (ran, "succeeded")
-    assert "If shortest_driving_distance answers" in ollama.requests[1]["messages"][-1]["content"]
+    first, second = ({t["function"]["name"] for t in r["tools"]} for r in ollama.requests[:2])
+    assert first - second == {"distance"}
 
 
 async def test_a_tool_for_another_part_of_the_message_is_no_lookalike(chat, ollama, drop_in):
