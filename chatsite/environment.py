@@ -98,11 +98,30 @@ def postgres() -> dict[str, Any] | None:
         raise ImproperlyConfigured(malformed) from None
     if database["ENGINE"] != "django.db.backends.postgresql":
         raise ImproperlyConfigured(malformed)
-    if not find_spec("psycopg"):
-        raise ImproperlyConfigured(
-            'DATABASE_URL needs the postgres extra: run pip install ".[postgres]" in the clone.'
-        )
+    require_extra("DATABASE_URL", extra="postgres", module="psycopg")
     return database
+
+
+def redis_url() -> str:
+    if not (value := text("REDIS_URL")):
+        return ""
+    try:
+        url = urlsplit(value)
+        is_server = url.hostname and url.port != 0 and re.fullmatch(r"/?[0-9]*", url.path)
+        is_usable = {"redis": is_server, "rediss": is_server, "unix": url.path}.get(url.scheme)
+    except ValueError:
+        is_usable = None
+    if not is_usable:
+        raise ImproperlyConfigured("REDIS_URL must look like redis://:password@host:6379/0.")
+    require_extra("REDIS_URL", extra="redis", module="redis")
+    return value
+
+
+def require_extra(name: str, *, extra: str, module: str) -> None:
+    if not find_spec(module):
+        raise ImproperlyConfigured(
+            f'{name} needs the {extra} extra: run pip install ".[{extra}]" in the clone.'
+        )
 
 
 def bracketed(host: str) -> str:

@@ -21,6 +21,11 @@ QUEUE_LIMIT = environment.whole_number("CALLBOARD_QUEUE_LIMIT", 100, least=1, mo
 LOG_RETENTION_DAYS = environment.whole_number(
     "CALLBOARD_LOG_RETENTION_DAYS", 90, least=1, most=36_500
 )
+USER_STORAGE_BYTES = 1_000_000 * environment.whole_number(
+    "CALLBOARD_USER_STORAGE_MB", 10_000, least=1, most=100_000_000
+)
+SHUTDOWN_SECONDS = environment.whole_number("CALLBOARD_SHUTDOWN_SECONDS", 25, least=0, most=3600)
+REDIS_URL = environment.redis_url()
 OIDC = oidc_config.read()
 DATA_DIR = data_folder.create()
 
