@@ -9,6 +9,12 @@ from conversations.turn import housekeeping, runner
 from tools.mcp import pool
 
 _tasks: list[asyncio.Task[None]] = []
+_is_draining = False
+
+
+def is_draining() -> bool:
+    """Whether the process is on its way out, and takes no new turns."""
+    return _is_draining
 
 
 async def startup() -> None:

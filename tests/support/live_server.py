@@ -7,6 +7,10 @@ with LiveServer(ollama.url) as server:        # or the `server` fixture
     server.run("tools", "list", "--user", "ada").stdout
     server.python("print(ToolCall.objects.count())")
     server.kill(); server.start()             # the same port and data
+
+with Postgres() as postgres, Redis() as redis:
+    shared = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url}
+    with LiveServer(ollama.url, env=shared) as one, one.another() as two:
 """
 
 import atexit
@@ -26,6 +30,8 @@ from pathlib import Path
 import httpx
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
+from tests.support import postgres
+
 ROOT = Path(__file__).resolve().parents[2]
 CALLBOARD = (sys.executable, str(ROOT / "manage.py"))
 NO_OLLAMA = "http://127.0.0.1:0"
@@ -39,7 +45,9 @@ def environment(data_dir, ollama_url=NO_OLLAMA, **variables):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
     # Without cached bytecode, every start would compile everything again.
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)
-    return inherited | {"CALLBOARD_DATA_DIR": str(data_dir), "OLLAMA_HOST": ollama_url} | variables
+    own = {"CALLBOARD_DATA_DIR": str(data_dir), "OLLAMA_HOST": ollama_url}
+    # Or stopping would wait for every reply that a test has left hanging.
+    return inherited | own | {"CALLBOARD_SHUTDOWN_SECONDS": "0"} | variables
 
 
 @cache
@@ -60,10 +68,10 @@ class LiveServer:
         self, ollama_url=NO_OLLAMA, *, env=None, arguments=(), command=CALLBOARD, migrated=True
     ):
         self.scratch = Path(tempfile.mkdtemp(prefix="callboard-live-"))
-        self.data_dir = self.scratch / "data"
-        if migrated:
-            shutil.copytree(migrated_folder(), self.data_dir)
-        self.env = environment(self.data_dir, ollama_url, **env or {})
+        self.env = environment(self.scratch / "data", ollama_url, **env or {})
+        self.data_dir = Path(self.env["CALLBOARD_DATA_DIR"])
+        if migrated and "DATABASE_URL" not in self.env:
+            shutil.copytree(migrated_folder(), self.scratch / "data")
         self.arguments = arguments
         self.command = command
         self.port = 0
@@ -82,6 +90,12 @@ class LiveServer:
             self.stop()
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def another(self):
+        """One more worker, not yet started, with the same settings and data folder."""
+        return LiveServer(
+            env=self.env, arguments=self.arguments, command=self.command, migrated=False
+        )
 
     @property
     def url(self):
@@ -146,7 +160,9 @@ class LiveServer:
         return self.run("shell", "-v0", "-c", code).stdout.strip()
 
     def sql(self, query, *parameters):
-        """Far quicker than `python`, which starts a process."""
+        """Far quicker than `python`, which starts a process. `?` marks a parameter."""
+        if url := self.env.get("DATABASE_URL"):
+            return postgres.sql(url, query.replace("%", "%%").replace("?", "%s"), *parameters)
         path = self.data_dir / "callboard.sqlite3"
         with closing(sqlite3.connect(path, timeout=20)) as database, database:
             return database.execute(query, parameters).fetchall()
@@ -154,7 +170,7 @@ class LiveServer:
     def create_user(self, username, password=PASSWORD, *, admin=False):
         self.sql(
             "INSERT INTO auth_user (username, password, is_staff, is_superuser, date_joined,"
-            " is_active, first_name, last_name, email) VALUES (?, ?, ?, ?, ?, 1, '', '', '')",
+            " is_active, first_name, last_name, email) VALUES (?, ?, ?, ?, ?, TRUE, '', '', '')",
             *(username, password_hash(password), admin, admin, f"{datetime.now(UTC):%F %T}"),
         )
 
