@@ -120,7 +120,8 @@ async def _try_for_call(
 
 def _drop_guesses(requester: Requester, watcher: Probe) -> NoCallMeant | None:
     """A call goes on without an optional value that was guessed, and not at all with another."""
-    reply, offers = requester.reply, {offer.name: offer for offer in requester.chooser.offers()}
+    reply, tools = requester.reply, requester.chooser.shelf.tools
+    offers = {entry.row.name: entry.offer for entry in tools if not entry.is_helper}
     today = requester.transcript.exchanges[-1].day
     guesses = Guesses(watcher.tokens, _all_said(requester.transcript), today)
     reviews = [
@@ -133,7 +134,7 @@ def _drop_guesses(requester: Requester, watcher: Probe) -> NoCallMeant | None:
             reply.retract(reply.round_parts(Part.Kind.CALL))
             return NoCallMeant(doubted_tool=call.sent_name, unknown=review.unknown)
     # An action's defaults can be the riskier choice, as with `dry_run`, so it stays as written.
-    harmless = {entry.row.name for entry in requester.chooser.shelf.tools if entry.tool.read_only}
+    harmless = {entry.row.name for entry in tools if entry.tool.read_only}
     for call, review in reviews:
         if review.dropped and call.sent_name in harmless:
             _mend(call, review.arguments, f"Left out as a guess: {', '.join(review.dropped)}.")

@@ -35,13 +35,14 @@ class Command(BaseCommand):
             help="repeat it; default: all that apply",
         )
         add("--cases", type=int, default=60, help="at most this many a suite (default: 60)")
+        add("--skip", type=int, default=0, help="leave out this many at a suite's start")
         add("--split", choices=bfcl.REMAINDERS, default="report", help="which of BFCL's cases")
         add("--no-cache", action="store_true", help="ask the model even what it has answered")
         add("--details", type=Path, metavar="FILE", help="write each result, as JSON Lines")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["cases"] < 1:
-            raise CommandError("--cases must be at least 1.")
+        if options["cases"] < 1 or options["skip"] < 0:
+            raise CommandError("--cases must be at least 1, and --skip at least 0.")
         scores: list[Score] = []
         try:
             asyncio.run(self._evaluate(scores, options))
@@ -65,7 +66,8 @@ class Command(BaseCommand):
                 raise EvaluationError(f"There is no model {options['model'] or 'yet'}.")
             backend = backend_for(model, None)
             for suite in options["suite"] or suites.SUITES:
-                cases = await in_database(suites.SUITES[suite], options["split"], options["cases"])
+                wanted = options["split"], options["skip"] + options["cases"]
+                cases = (await in_database(suites.SUITES[suite], *wanted))[options["skip"] :]
                 if not cases:
                     self.stderr.write(f"{suite}: there are no cases.", style_func=str)
                 for loop in options["loop"] or suites.loops_for(suite):

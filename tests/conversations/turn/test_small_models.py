@@ -287,3 +287,20 @@ async def test_a_tool_for_another_part_of_the_message_is_no_lookalike(chat, olla
     ollama.reply("Found.")
     reply = await chat.say("My parcel to N1, and the shortest driving distance to it?")
     assert [logged.tool_name for logged in reply.calls] == ["find_parcel"]
+
+
+@pytest.mark.parametrize(
+    ("message", "postcode", "runs_it"),
+    [
+        ("Find my parcel", "SW1 Lon", False),
+        ("Find my parcel", "90210", False),
+        ("Find my parcel, sent to Lon", "SW1 Lon", True),
+        ("Wo ist mein Paket?", "SW1 Lon", True),
+    ],
+)
+async def test_a_name_is_a_guess_only_if_nothing_points_to_it(
+    chat, ollama, message, postcode, runs_it
+):
+    ollama.reply(*spelt("find_parcel", {"postcode": postcode}, postcode=0.1))
+    ollama.reply("Well.")
+    assert bool((await chat.say(message)).calls) == runs_it
