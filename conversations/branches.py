@@ -73,7 +73,7 @@ def versions_of(messages: Sequence[Message]) -> dict[UUID, Versions]:
     is_sibling = Q(parent__in=[message.parent_id for message in messages if message.parent_id])
     if messages[0].parent_id is None:
         is_sibling |= Q(conversation=messages[0].conversation_id, depth=0)
-    families = defaultdict(list)
+    families: defaultdict[UUID | None, list[UUID]] = defaultdict(list)
     siblings = Message.objects.filter(is_sibling).order_by("created_at", "pk")
     for pk, parent in siblings.values_list("pk", "parent"):
         families[parent].append(pk)

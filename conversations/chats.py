@@ -59,7 +59,7 @@ def read_parts(message_ids: list[UUID]) -> defaultdict[UUID, list[Part]]:
 
 
 def _read_attachments(message_ids: list[UUID]) -> defaultdict[UUID, list[Attachment]]:
-    files = defaultdict(list)
+    files: defaultdict[UUID, list[Attachment]] = defaultdict(list)
     found = Attachment.objects.filter(messages__in=message_ids).annotate(message=F("messages"))
     for file in found:
         files[file.message].append(file)

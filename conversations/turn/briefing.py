@@ -25,7 +25,7 @@ def for_chat(user: User, chat: Conversation) -> Briefing:
     usable = Assistant.objects.usable_by(user)
     assistant = usable.filter(pk=chat.assistant_id).first() if chat.assistant_id else None
     own = Preferences.of(user)
-    layers = [*filter(None, [assistant]), chat]
+    layers: list[Assistant | Conversation] = [assistant, chat] if assistant else [chat]
     texts = [own.instructions, *(layer.instructions for layer in layers)]
     options = {name: value for layer in layers for name, value in layer.options.items()}
     return Briefing(

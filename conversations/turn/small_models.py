@@ -112,8 +112,8 @@ async def _try_for_call(
     _drop_echoes(reply)
     # Later calls take their values from results as much as from the message.
     if len(made) <= sum(call.tool_name == FIND_TOOLS for call in reply.calls):
-        if verdict := _drop_guesses(requester, watcher):
-            return verdict
+        if guessed := _drop_guesses(requester, watcher):
+            return guessed
         await _fill_in_overlooked(requester)
     return None
 
