@@ -14,7 +14,7 @@ from benchmarks.peers.callboard_driver import Callboard
 from benchmarks.peers.chainlit_driver import Chainlit
 from benchmarks.peers.driver import Driver, on_scripted_model
 from benchmarks.peers.figures import Figures, Plan, table
-from benchmarks.peers.measure_browser import in_browser
+from benchmarks.peers.measure_browser import in_browser, long_chats
 from benchmarks.peers.measure_server import footprint, many_chats, one_chat, play_alone
 from benchmarks.peers.open_webui_driver import OpenWebUI
 from benchmarks.peers.script import Script
@@ -23,7 +23,7 @@ DRIVERS: dict[str, type[Driver]] = {
     driver.name: driver for driver in (Callboard, OpenWebUI, Chainlit)
 }
 # Load comes last, so that what it leaves behind cannot colour the other figures.
-STAGES = {"chat": one_chat, "browser": in_browser, "load": many_chats}
+STAGES = {"chat": one_chat, "browser": in_browser, "long": long_chats, "load": many_chats}
 
 
 async def measure(driver: Driver, stages: list[str], figures: Figures, plan: Plan) -> None:

@@ -83,6 +83,7 @@ class CallboardChat:
 
 class Callboard(Driver):
     name = "callboard"
+    chat_lengths = (1000, 10_000)
     composer = "#composer textarea:not([readonly])"
 
     @property

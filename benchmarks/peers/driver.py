@@ -90,6 +90,7 @@ class Chat(Protocol):
 class Driver(ABC):
     name: str
     """Heads the table's column, and names the virtual environment in the work folder."""
+    chat_lengths: tuple[int, ...] = (1000,)
     composer: str
     """CSS selector of the message box, in which Enter sends."""
 

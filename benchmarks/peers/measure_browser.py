@@ -109,9 +109,14 @@ async def streaming(driver: Driver, figures: Figures, script: Script) -> bool:
     return math.isfinite(shown)
 
 
-async def long_chat(driver: Driver, figures: Figures, plan: Plan) -> None:
+async def long_chats(driver: Driver, figures: Figures, plan: Plan) -> None:
+    for length in driver.chat_lengths:
+        await long_chat(driver, figures, plan, length)
+
+
+async def long_chat(driver: Driver, figures: Figures, plan: Plan, length: int) -> None:
     messages: list[str] = []
-    for number in range(500):
+    for number in range(length // 2):
         messages += [f"What about step {number}?", "".join(markdown_tokens(300, seed=number))]
     messages[-1] += " Farewell."
     url = await driver.store_chat(messages)
@@ -122,7 +127,7 @@ async def long_chat(driver: Driver, figures: Figures, plan: Plan) -> None:
             started = time.monotonic()
             await page.goto(url, wait_until="commit")
             await wait_for_text(page, "Farewell")
-            figures.add("Open a 1,000-message chat, s", time.monotonic() - started)
+            figures.add(f"Open a {length:,}-message chat, s", time.monotonic() - started)
 
 
 async def in_browser(driver: Driver, figures: Figures, plan: Plan) -> None:
@@ -132,4 +137,3 @@ async def in_browser(driver: Driver, figures: Figures, plan: Plan) -> None:
         for _ in range(plan.repeats):
             if not await streaming(driver, figures, Script(tokens, rate)):
                 break
-    await long_chat(driver, figures, plan)
