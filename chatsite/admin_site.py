@@ -34,6 +34,14 @@ def position(model: dict[str, Any]) -> int:
 class CallboardAdminSite(AdminSite):
     index_title = "Administration"
 
+    def has_permission(self, request: HttpRequest) -> bool:
+        from tools import reloads
+
+        if is_allowed := super().has_permission(request):
+            # The page that follows Reload can come from a worker that has yet to hear of it.
+            reloads.catch_up()
+        return is_allowed
+
     def get_urls(self) -> list[Any]:
         from tools.admin import pages  # Not at the top: this module loads before any model can.
 

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import gc
 import ipaddress
+import signal
 import socket
 import tempfile
 from typing import Any, cast
@@ -22,9 +23,12 @@ from chatsite.environment import bracketed
 from chatsite.request_bodies import LimitedRequest, reading_spooled_bodies
 from conversations import lifecycle
 
+# How long a worker that is stopping still accepts connections, for /healthz to say so.
+NOTICE_SECONDS = 2
+
 
 def serve(host: str, port: int) -> None:
-    """Serve until Ctrl-C or SIGTERM."""
+    """Serve until Ctrl-C, or until SIGTERM and the end of the turns that are running."""
     address = resolve(host)
     if not settings.PUBLIC_URL:
         # On loopback, a fixed list keeps out web pages that point their own name at this machine.
@@ -78,6 +82,7 @@ class CallboardServer(Server):  # type: ignore[misc]
         self.port = port
         self.first_admin_path = first_admin_path
         self.failure: Exception | None = None
+        self.draining: asyncio.Task[None] | None = None
 
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         scope["spooled_body"] = getattr(protocol, "spooled_body", None)
@@ -110,7 +115,7 @@ class CallboardServer(Server):  # type: ignore[misc]
     def listen_success(self, port: Any) -> None:
         # Accepted sockets inherit this. Without it, a small frame can wait 40 ms for an ACK.
         port.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.port = port.getHost().port
+        self.port, self.listener = port.getHost().port, port
 
     def listen_error(self, failure: Any) -> None:
         error = getattr(failure.value, "socketError", failure.value)
@@ -131,6 +136,8 @@ class CallboardServer(Server):  # type: ignore[misc]
         )
 
     async def start_up(self) -> None:
+        # Not earlier, since Twisted sets its own handler as it starts.
+        signal.signal(signal.SIGTERM, lambda *_: twisted_loop.call_soon_threadsafe(self.terminate))
         try:
             await lifecycle.startup()
         except Exception as error:
@@ -139,7 +146,27 @@ class CallboardServer(Server):  # type: ignore[misc]
         else:
             print(self.greeting(), flush=True)
 
+    def terminate(self) -> None:
+        if self.draining is None:
+            self.draining = twisted_loop.create_task(self.drain())
+
+    async def drain(self) -> None:
+        if settings.REDIS_URL:
+            # Refused a connection, a proxy tries another worker, whatever the request.
+            twisted_loop.call_later(NOTICE_SECONDS, self.listener.stopListening)
+        await lifecycle.drain(self.has_requests)
+        self.stop()
+
+    def has_requests(self) -> bool:
+        return any(
+            isinstance(protocol, LimitedRequest) and not details["application_instance"].done()
+            for protocol, details in self.connections.items()
+            if "application_instance" in details
+        )
+
     async def shut_down(self) -> None:
+        if self.draining:
+            self.draining.cancel()
         self.starting.cancel()
         await asyncio.wait([self.starting])
         try:

@@ -2,25 +2,54 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 
+from django.conf import settings
+
+from conversations import draining
+from conversations.backends import traffic
 from conversations.backends.protocol import BackendError
+from conversations.database import in_database
+from conversations.draining import is_draining
 from conversations.provisioning import jobs, model_list, ollama_process
-from conversations.turn import housekeeping, runner
+from conversations.turn import events, housekeeping, hub, runner
+from conversations.workers import relay, reloading
+from conversations.workers.link import link
 from tools.mcp import pool
 
+__all__ = ["drain", "is_draining", "join_workers", "shutdown", "startup"]
+
+DRAIN_LOOK_SECONDS = 0.05
+
 _tasks: list[asyncio.Task[None]] = []
-_is_draining = False
-
-
-def is_draining() -> bool:
-    """Whether the process is on its way out, and takes no new turns."""
-    return _is_draining
 
 
 async def startup() -> None:
+    if settings.REDIS_URL:
+        join_workers()
+        _tasks.append(asyncio.create_task(reloading.follow()))
     _tasks.append(asyncio.create_task(_find_models()))
     _tasks.append(asyncio.create_task(pool.startup()))
     _tasks.append(asyncio.create_task(housekeeping.keep_house()))
+
+
+def join_workers() -> None:
+    link.start()
+    relay.start()
+    traffic.share_queues()
+
+
+async def drain(has_requests: Callable[[], bool]) -> None:
+    """Take no more turns, and give those that run, and requests under way, time to end."""
+    draining.begin()
+    for chat_id in list(hub.watched_chats()):
+        hub.publish(chat_id, events.ServerStopping())
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(settings.SHUTDOWN_SECONDS):
+            # A turn that is being stored has begun by the time that this comes back.
+            await in_database(lambda: None)
+            while runner.active or hub.watched_chats() or has_requests():  # noqa: ASYNC110
+                await asyncio.sleep(DRAIN_LOOK_SECONDS)
 
 
 async def shutdown() -> None:
@@ -29,6 +58,8 @@ async def shutdown() -> None:
     await asyncio.gather(*_tasks, return_exceptions=True)
     _tasks.clear()
     await runner.interrupt_all()
+    if link.state != "off":
+        await link.stop()
     await jobs.interrupt_all()
     await pool.shutdown()
     await ollama_process.stop()

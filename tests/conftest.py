@@ -1,3 +1,4 @@
+import inspect
 import shutil
 import signal
 import textwrap
@@ -6,8 +7,9 @@ import pytest
 from django.contrib.auth.models import User
 from hypothesis import settings as hypothesis_settings
 
-from conversations import database
+from conversations import database, lifecycle
 from conversations.models import ChatModel
+from conversations.workers import link
 from tests.support.live_server import LiveServer
 from tests.support.scripted_ollama import MODEL, ScriptedOllama
 from tools import catalog, registry
@@ -31,6 +33,21 @@ hypothesis_settings.load_profile("seeded")
 def no_real_ollama(settings):
     """Tests reach only servers that they started. Nothing can listen on port 0."""
     settings.OLLAMA_HOST = "http://127.0.0.1:0"
+
+
+@pytest.fixture(autouse=True)
+def through_redis(request, settings):
+    """Where the tests are given a Redis, their turns and queues go through it, as a worker's do."""
+    if settings.REDIS_URL and inspect.iscoroutinefunction(request.function):
+        request.getfixturevalue("joined")
+
+
+@pytest.fixture
+async def joined(monkeypatch):
+    monkeypatch.setattr(link, "JOIN_SECONDS", 0)
+    lifecycle.join_workers()
+    yield
+    await link.link.stop()
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 
 test_database = os.environ.get("CALLBOARD_TEST_DATABASE_URL")
+test_redis = os.environ.get("CALLBOARD_TEST_REDIS_URL")
 for name in list(os.environ):
     if re.match("CALLBOARD_(?!TEST_)|OLLAMA_HOST|DATABASE_URL|REDIS_URL", name):
         del os.environ[name]
@@ -15,6 +16,8 @@ os.environ["CALLBOARD_DATA_DIR"] = tempfile.mkdtemp(prefix="callboard-test-")
 atexit.register(shutil.rmtree, os.environ["CALLBOARD_DATA_DIR"], ignore_errors=True)
 if test_database:
     os.environ["DATABASE_URL"] = test_database
+if test_redis:
+    os.environ["REDIS_URL"] = test_redis
 
 from chatsite.settings import *  # noqa: E402, F403
 from chatsite.settings import DATA_DIR, DATABASES  # noqa: E402

@@ -4,7 +4,13 @@ import logging
 import math
 from dataclasses import dataclass, field
 
-from conversations.backends.protocol import BackendError, ContextOverflow, ServerBusy, ServerDown
+from conversations.backends.protocol import (
+    BackendError,
+    ContextOverflow,
+    QueueFull,
+    ServerBusy,
+    ServerDown,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +49,8 @@ def explain(error: BaseException) -> ApiError:
             seconds = error.seconds if isinstance(error, ServerBusy) else None
             wait = {"retry-after": str(math.ceil(seconds))} if seconds else {}
             return ApiError(str(error), code="model_unavailable", status=503, headers=wait)
+        case QueueFull():
+            return ApiError(str(error), code="queue_full", status=503, headers={"retry-after": "1"})
         case BackendError():
             return ApiError(str(error), code="model_error", status=502)
     logger.error("An API request failed", exc_info=error)

@@ -130,6 +130,10 @@ class ServerBusy(ServerFault):
         self.seconds = seconds
 
 
+class QueueFull(BackendError):
+    """Callboard's own queue for the server has no room for this request."""
+
+
 class ModelFault(BackendError):
     """The server works, but this request or its reply did not."""
 

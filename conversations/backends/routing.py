@@ -10,6 +10,7 @@ from uuid import UUID, uuid4
 
 from django.utils.translation import gettext as _
 
+from conversations import draining
 from conversations.backends import traffic
 from conversations.backends.client import client_of
 from conversations.backends.hanging import watched_stream
@@ -38,6 +39,9 @@ _added: dict[int, tuple[str, list[ModelServer]]] = {}
 
 
 def backend_for(model: ChatModel, chat_id: UUID | None) -> "Route":
+    # A turn with no chat is taken on here. One with a chat is stored by now.
+    if chat_id is None and draining.is_draining():
+        raise ServerBusy(str(draining.REFUSAL), seconds=1)
     return Route(model, chat_id or uuid4())
 
 
@@ -63,21 +67,24 @@ class Route:
     def __init__(self, model: ChatModel, chat_id: UUID) -> None:
         self.model, self.chat_id = model, chat_id
         self._asked: ModelServer | None = None
+        self._has_had_slot = False
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk, None]:
-        servers, waiter = await servers_of(request.model), request.waiter
+        servers, waiter = await self._servers(request.model), request.waiter
         for attempt in itertools.count():
             untried, errors = list(servers), []
             while untried:
-                server = self._asked = traffic.choose(untried, self.chat_id)
+                server = self._asked = self._choose(untried, among_several=len(servers) > 1)
                 untried.remove(server)
+                if self._has_had_slot:
+                    waiter = replace(waiter, is_new=False)
                 state, tags, has_begun = traffic.at[server.url], ThinkTags(), False
                 try:
                     async with (
                         state.queue.slot(waiter, server.concurrency),
                         contextlib.aclosing(_stream(server, request, untried)) as chunks,
                     ):
-                        waiter = replace(waiter, is_new=False)
+                        self._has_had_slot = True
                         # It may have failed under the requests that were ahead of this one.
                         if not state.is_healthy and _any_healthy(untried):
                             untried.append(server)
@@ -108,8 +115,11 @@ class Route:
         return self._asked is None or await client_of(self._asked).is_loaded(model)
 
     async def load(self) -> None:
-        server = traffic.choose(await servers_of(self.model), self.chat_id)
-        await client_of(server).load(self.model)
+        servers = await self._servers(self.model)
+        server = self._choose(servers, among_several=len(servers) > 1)
+        # Loading can evict the model of a reply that another worker is writing.
+        if not traffic.at[server.url].queue:
+            await client_of(server).load(self.model)
 
     async def vectors(self, model: ChatModel, texts: Sequence[str]) -> Sequence[Sequence[float]]:
         servers = await servers_of(model)
@@ -120,6 +130,17 @@ class Route:
             except ServerFault:
                 traffic.at[server.url].rest()
         return await client_of(last).vectors(model, texts)
+
+    async def _servers(self, model: ChatModel) -> list[ModelServer]:
+        if len(servers := await servers_of(model)) > 1:
+            await traffic.recall_home(self.chat_id)
+        return servers
+
+    def _choose(self, servers: Sequence[ModelServer], *, among_several: bool) -> ModelServer:
+        server = traffic.choose(servers, self.chat_id)
+        if among_several:
+            traffic.share_home(self.chat_id)
+        return server
 
 
 def _stream(

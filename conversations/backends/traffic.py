@@ -1,21 +1,23 @@
-"""What this process knows of each server's load and health, and of where each chat is."""
+"""Each server's load and health, and where each chat is. Health is this process's own view."""
 
 import time
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from uuid import UUID
 
-from conversations.backends.queue import ModelQueue
+from conversations.backends.queue import CHANNEL, ModelQueue
 from conversations.models import ModelServer
+from conversations.workers.link import Message, Subscriber, link
 
 REST_SECONDS = 30
 CHATS_REMEMBERED = 10_000
+HOME_SECONDS = 6 * 3600
 
 
 @dataclass
 class Traffic:
-    queue: ModelQueue = field(default_factory=ModelQueue)
+    queue: ModelQueue
     rests_until: float = 0
     last_new_chat: float = 0
 
@@ -28,8 +30,12 @@ class Traffic:
         self.rests_until = time.monotonic() + REST_SECONDS
 
 
-at: defaultdict[str, Traffic] = defaultdict(Traffic)
-"""By URL."""
+class ByUrl(dict[str, Traffic]):
+    def __missing__(self, url: str) -> Traffic:
+        return self.setdefault(url, Traffic(ModelQueue(url, link)))
+
+
+at = ByUrl()
 _homes: OrderedDict[UUID, str] = OrderedDict()
 
 
@@ -45,7 +51,38 @@ def choose(servers: Sequence[ModelServer], chat_id: UUID) -> ModelServer:
     chosen = min(servers, key=rank)
     if chosen.url != home:
         at[chosen.url].last_new_chat = time.monotonic()
-    _homes[chat_id] = chosen.url
+    _settle(chat_id, chosen.url)
+    return chosen
+
+
+async def recall_home(chat_id: UUID) -> None:
+    """The chat's last request may have gone through another worker."""
+    if url := await link.recall(f"home:{chat_id}"):
+        _settle(chat_id, url)
+
+
+def share_home(chat_id: UUID) -> None:
+    link.remember(f"home:{chat_id}", _homes[chat_id], HOME_SECONDS)
+
+
+def share_queues() -> None:
+    link.subscribe(CHANNEL, Subscriber(_hear, lambda: link.publish(CHANNEL, {}), hears_itself=True))
+    link.on_tick.append(_refresh)
+
+
+def _settle(chat_id: UUID, url: str) -> None:
+    _homes[chat_id] = url
     if len(_homes) > CHATS_REMEMBERED:
         _homes.popitem(last=False)
-    return chosen
+
+
+def _hear(worker: str, message: Message) -> None:
+    if message:
+        at[message["url"]].queue.hear(worker, message)
+    else:  # A worker has joined, and knows nothing yet.
+        _refresh()
+
+
+def _refresh() -> None:
+    for traffic in at.values():
+        traffic.queue.refresh()

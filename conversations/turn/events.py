@@ -65,6 +65,11 @@ class StoredChange:
     """The chat's rows changed without a turn running in this process: read them again."""
 
 
+@dataclass(frozen=True)
+class ServerStopping:
+    """This process takes no more turns."""
+
+
 Event = (
     TurnBegan
     | Activity
@@ -75,5 +80,6 @@ Event = (
     | CallChanged
     | TurnEnded
     | StoredChange
+    | ServerStopping
 )
 Listener = Callable[[Event], None]

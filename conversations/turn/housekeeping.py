@@ -6,15 +6,17 @@ import logging
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import DatabaseError, transaction
+from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
 from conversations.attachments import storing
 from conversations.database import in_database
-from conversations.models import Turn
+from conversations.models import Conversation, Turn
 from conversations.models.lease import Status
 from conversations.turn import events, hub, runner, transitions
+from conversations.workers import relay
+from conversations.workers.link import link
 from tools import direct, executor
 from tools.models import ToolCall
 
@@ -30,23 +32,28 @@ PURGE_BATCH = 2000
 
 async def keep_house() -> None:
     seen: dict[UUID, datetime] = {}
+    stored: set[UUID] = set()
+    looked_at = timezone.now()
     for tick in itertools.count():
         try:
+            now = timezone.now()
+            seen, looked_at = await _announce_changes(seen, looked_at - COMMIT_TIME), now
             if tick % TICKS_PER_SWEEP == 0:
                 await sweep()
+                if link.state != "off":
+                    stored = await _announce_deletions(stored)
             if tick % TICKS_PER_PURGE == 0:
                 await in_database(purge_expired_calls)
                 await in_database(direct.close_abandoned)
                 await in_database(storing.sweep)
-            seen = await _announce_changes(seen)
-        except (DatabaseError, OSError):
+        except Exception:
             logger.exception("Housekeeping failed; it will try again")
         await asyncio.sleep(TICK_SECONDS)
 
 
 async def sweep() -> None:
     for chat_id in await in_database(end_dead_turns):
-        hub.publish(chat_id, events.StoredChange())
+        relay.announce_change(chat_id)
 
 
 def purge_expired_calls() -> None:
@@ -77,19 +84,28 @@ def end_dead_turns() -> list[UUID]:
     return [turn.conversation_id for turn in ended]
 
 
-async def _announce_changes(seen: dict[UUID, datetime]) -> dict[UUID, datetime]:
-    """Let tabs follow a turn that another process, such as a terminal chat, is writing."""
+async def _announce_changes(seen: dict[UUID, datetime], since: datetime) -> dict[UUID, datetime]:
+    """Let tabs follow another process's turn with no word from it, as that of a terminal chat."""
     if not hub.watched_chats() - runner.active.keys():
         runner.recently_ended.clear()
         return {}
-    recent = Turn.objects.filter(heartbeat__gte=timezone.now() - COMMIT_TIME).order_by("heartbeat")
+    recent = Turn.objects.filter(heartbeat__gte=since).order_by("heartbeat")
     stamps = recent.values_list("conversation", "heartbeat")
     found = await in_database(lambda: dict(stamps))
     seen |= runner.recently_ended
     runner.recently_ended.clear()
     for chat_id, heartbeat in found.items():
         is_new = chat_id not in seen or seen[chat_id] < heartbeat
-        if is_new and chat_id not in runner.active:
+        if is_new and chat_id not in runner.active and not relay.mirror_of(chat_id):
             seen[chat_id] = heartbeat
             hub.publish(chat_id, events.StoredChange())
-    return {chat: at for chat, at in seen.items() if at >= timezone.now() - 2 * COMMIT_TIME}
+    return {chat: at for chat, at in seen.items() if at >= since}
+
+
+async def _announce_deletions(stored: set[UUID]) -> set[UUID]:
+    """Of the watched chats, those that are stored. A deletion leaves no heartbeat to go by."""
+    watched = Conversation.objects.filter(pk__in=list(hub.watched_chats()))
+    found = await in_database(lambda: set(watched.values_list("pk", flat=True)))
+    for chat_id in stored - found:
+        hub.publish(chat_id, events.StoredChange())
+    return found

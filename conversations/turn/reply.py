@@ -10,6 +10,13 @@ from conversations.turn.usage import Usage
 from tools.models import ToolCall
 
 
+def look_of(part: Part) -> object:
+    """Something that changes whenever the part would be drawn differently."""
+    if call := part.call:
+        return call.status, call.approval, call.duration_ms
+    return len(part.text)
+
+
 class Reply:
     def __init__(self, message_id: UUID | None, parts: list[Part], emit: events.Listener) -> None:
         self.message_id = message_id

@@ -4,10 +4,9 @@ import asyncio
 import contextvars
 import logging
 from datetime import datetime
-from functools import partial
 from uuid import UUID
 
-from django.db import DatabaseError
+from django.db import Error
 from django.utils.translation import gettext as _
 
 from conversations.backends.protocol import BackendError
@@ -18,6 +17,8 @@ from conversations.turn.claims import Claim
 from conversations.turn.loop import TurnLoop
 from conversations.turn.reply import Reply
 from conversations.turn.store import ChatStore, LeaseLost, StopRequested
+from conversations.workers.link import link
+from conversations.workers.relay import Broadcast
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class ActiveTurn:
         self.turn, self.asked, self.question = claim.turn, claim.asked, claim.asked.message
         self.chat_id = claim.turn.conversation_id
         parts = claim.transcript.exchanges[-1].parts
-        self.reply = Reply(claim.turn.reply_id, parts, partial(hub.publish, self.chat_id))
+        self.reply = Reply(claim.turn.reply_id, parts, self._emit)
         self.transcript = claim.transcript
         self._store = ChatStore(claim, self.reply)
         backend = backend_for(claim.model, self.chat_id)
@@ -41,6 +42,11 @@ class ActiveTurn:
             self._loop.replace_partial_reply()
         self._cancelled_as: Status | None = None
         self._work: asyncio.Task[Status] | None = None
+        self._beat_is_due = asyncio.Event()
+        self._broadcast: Broadcast | None = None
+        if link.state != "off":
+            beat_now = self._beat_is_due.set
+            self._broadcast = Broadcast(self.chat_id, self.reply, self.transcript, beat_now)
         # A context of its own, or the task would hold on to the request that started it.
         self.task = asyncio.create_task(self._run(), context=contextvars.Context())
         active[self.chat_id] = self
@@ -52,6 +58,11 @@ class ActiveTurn:
             if self._work:
                 self._work.cancel()
 
+    def _emit(self, event: events.Event) -> None:
+        hub.publish(self.chat_id, event)
+        if self._broadcast:
+            self._broadcast.notice(event)
+
     async def _run(self) -> None:
         last: events.Event = events.StoredChange()
         try:
@@ -61,9 +72,11 @@ class ActiveTurn:
             recently_ended[self.chat_id] = self.turn.heartbeat
         except LeaseLost:
             pass
-        except DatabaseError:
+        except Error:
             logger.exception("Could not store the end of a turn; it will show as interrupted")
         finally:
+            if self._broadcast:
+                self._broadcast.end()
             if active.get(self.chat_id) is self:
                 del active[self.chat_id]
                 self.reply.emit(last)
@@ -72,9 +85,15 @@ class ActiveTurn:
         if self._cancelled_as:
             return self._cancelled_as, ""
         work = self._work = asyncio.create_task(self._loop.run())
+        work.add_done_callback(lambda _: self._beat_is_due.set())
         try:
-            while not (await asyncio.wait([work], timeout=HEARTBEAT_SECONDS))[0]:
-                await self._beat()
+            while not work.done():
+                timer = work.get_loop().call_later(HEARTBEAT_SECONDS, self._beat_is_due.set)
+                await self._beat_is_due.wait()
+                timer.cancel()
+                self._beat_is_due.clear()
+                if not work.done():
+                    await self._beat()
         finally:
             work.cancel()
         if work.cancelled():
@@ -95,7 +114,7 @@ class ActiveTurn:
         try:
             if await self._store.beat():
                 self.cancel(Status.STOPPED)
-        except DatabaseError:
+        except Error:
             logger.exception("Could not save a reply; the next heartbeat tries again")
 
 

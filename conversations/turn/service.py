@@ -8,20 +8,22 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 
-from conversations import chats
+from conversations import draining
 from conversations.database import in_database
 from conversations.models.lease import Status
-from conversations.turn import beginning, events, hub, runner, transitions, warming
+from conversations.turn import beginning, runner, transitions, warming
 from conversations.turn.beginning import Draft, Setup
 from conversations.turn.claims import Refused, Sender
 from conversations.turn.runner import ActiveTurn
 from conversations.turn.transitions import Choice
+from conversations.workers.relay import announce_change
 
 __all__ = ["Choice", "Draft", "Refused", "Sender", "Setup"]
 
 
 async def send(sender: Sender, chat_id: UUID, draft: Draft) -> ActiveTurn | None:
     """Store a message and start its turn. None if the message had arrived before."""
+    _refuse_if_draining()
     claim = await in_database(beginning.begin, sender, chat_id, draft)
     return ActiveTurn(claim) if claim else None
 
@@ -30,25 +32,29 @@ async def regenerate(
     sender: Sender, chat_id: UUID, new_id: UUID, reply_id: UUID, model_name: str | None = None
 ) -> ActiveTurn | None:
     """Write another reply beside this one."""
+    _refuse_if_draining()
     claim = await in_database(beginning.regenerate, sender, chat_id, new_id, reply_id, model_name)
     return ActiveTurn(claim) if claim else None
 
 
 async def show_branch(user: User, chat_id: UUID, message_id: UUID) -> None:
     await in_database(transitions.show_branch, user, chat_id, message_id)
-    hub.publish(chat_id, events.StoredChange())
+    announce_change(chat_id)
 
 
 async def resume(
     sender: Sender, chat_id: UUID, model_name: str | None = None, version: str | None = None
 ) -> ActiveTurn | None:
     """Retry a failed turn, or continue one that was stopped, interrupted or cut off."""
+    _refuse_if_draining()
     claim = await in_database(transitions.resume, sender, chat_id, model_name, version)
     return ActiveTurn(claim) if claim else None
 
 
 async def decide(sender: Sender, chat_id: UUID, call_id: UUID, choice: Choice) -> ActiveTurn | None:
     """Answer a request for approval. A call that is already decided stays as it is."""
+    if chat_id not in runner.active:
+        _refuse_if_draining()
     decided, claim = await in_database(transitions.decide, sender, chat_id, call_id, choice)
     if claim:
         return ActiveTurn(claim)
@@ -56,7 +62,7 @@ async def decide(sender: Sender, chat_id: UUID, call_id: UUID, choice: Choice) -
         for call in decided:
             running.reply.call_changed(call)
     elif decided:
-        hub.publish(chat_id, events.StoredChange())
+        announce_change(chat_id)
     return None
 
 
@@ -67,7 +73,7 @@ async def stop(user: User, chat_id: UUID, reply_id: UUID | None = None) -> None:
         running.cancel(Status.STOPPED)
         await asyncio.wait([running.task])
     else:
-        hub.publish(chat_id, events.StoredChange())
+        announce_change(chat_id)
 
 
 async def warm_up(user: User, chat_id: UUID, model_name: str | None) -> None:
@@ -77,5 +83,10 @@ async def warm_up(user: User, chat_id: UUID, model_name: str | None) -> None:
 
 async def delete(user: User, chat_id: UUID) -> None:
     await stop(user, chat_id)
-    await in_database(chats.chats_of(user).filter(pk=chat_id).delete)
-    hub.publish(chat_id, events.StoredChange())
+    await in_database(transitions.delete, user, chat_id)
+    announce_change(chat_id)
+
+
+def _refuse_if_draining() -> None:
+    if draining.is_draining():
+        raise Refused(str(draining.REFUSAL))

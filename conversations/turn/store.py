@@ -1,20 +1,22 @@
 """Where a turn keeps what happens. The loop knows only the protocol."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
 from typing import Protocol, TypeVar
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from django.db import transaction
+from django.db import Error, transaction
 from django.db.models import QuerySet
 
 from conversations import chats
 from conversations.database import in_database
 from conversations.finding.index import index_reply
 from conversations.models import Consent, Part, Turn
-from conversations.models.lease import Status
+from conversations.models.lease import LEASE_TIME, Status
 from conversations.turn.claims import Claim
 from conversations.turn.reply import Reply
 from tools import executor, running
@@ -22,7 +24,11 @@ from tools.catalog import Entry
 from tools.executor import Caller, Cleared
 from tools.models import ToolCall
 
+logger = logging.getLogger(__name__)
+
 Result = TypeVar("Result")
+
+RETRY_SECONDS = 0.25
 
 ENDED_BY = {
     Status.STOPPED: (ToolCall.Status.STOPPED, "The user stopped the reply."),
@@ -99,11 +105,22 @@ class ChatStore:
     async def run(self, cleared: Cleared, caller: Caller, progress: Callable[[str], None]) -> None:
         await running.run(cleared, caller, progress)
         # Shielded, so that Stop can't turn a known outcome into an unknown one.
-        await asyncio.shield(in_database(executor.finish, cleared))
+        finish = transaction.atomic(executor.finish)
+        await asyncio.shield(_persist(lambda: in_database(finish, cleared)))
 
     async def beat(self) -> bool:
         """Save the reply so far, and say whether someone has asked to stop it."""
-        return await self._write(self._is_asked_to_stop)
+        asked = [call.pk for call in self.reply.calls if call.awaits_decision]
+
+        def look() -> tuple[bool, list[ToolCall]]:
+            calls = list(self._calls().filter(pk__in=asked)) if asked else []
+            return self._is_asked_to_stop(), [call for call in calls if not call.awaits_decision]
+
+        is_asked_to_stop, decided_elsewhere = await self._write(look)
+        for call in decided_elsewhere:
+            if any(own == call and own.awaits_decision for own in self.reply.calls):
+                self.reply.call_changed(call)
+        return is_asked_to_stop
 
     async def end(self, status: Status, error: str = "") -> bool:
         """Give up the lease. False if there is nothing to wait for after all."""
@@ -123,7 +140,7 @@ class ChatStore:
             # Others may have decided calls, and calls that were only requested are gone.
             return ends, chats.read_parts([self.turn.reply_id])[self.turn.reply_id]
 
-        ends, parts = await self._write(give_up)
+        ends, parts = await _persist(lambda: self._write(give_up))
         if parts is not None:
             self.reply.parts[:] = parts
         return ends
@@ -147,16 +164,21 @@ class ChatStore:
         # Each column costs the ORM as much as a short query, and this runs every second.
         changes = {name: new for name, new in changes.items() if self._saved.get(name) != new}
 
-        @transaction.atomic
         def write() -> Result:
-            if not self.turn.write(**changes):
-                raise LeaseLost
-            if removed:
-                Part.objects.filter(pk__in=removed).delete()
-            Part.objects.bulk_create(
-                unsaved, update_conflicts=True, unique_fields=["id"], update_fields=["text"]
-            )
-            return work()
+            owner = self.turn.owner
+            try:
+                with transaction.atomic():
+                    if not self.turn.write(**changes):
+                        raise LeaseLost
+                    if removed:
+                        Part.objects.filter(pk__in=removed).delete()
+                    Part.objects.bulk_create(
+                        unsaved, update_conflicts=True, unique_fields=["id"], update_fields=["text"]
+                    )
+                    return work()
+            except Error:
+                self.turn.owner = owner  # Giving up the lease was rolled back too.
+                raise
 
         self._saved |= changes
         try:
@@ -185,3 +207,17 @@ class ChatStore:
     def _consented(self) -> list[UUID]:
         consents = Consent.objects.filter(conversation=self.turn.conversation_id)
         return list(consents.values_list("tool_revision", flat=True))
+
+
+async def _persist(write: Callable[[], Awaitable[Result]]) -> Result:
+    """For a write that no heartbeat would repeat: try for as long as a lease lasts."""
+    deadline, pause = time.monotonic() + LEASE_TIME.total_seconds(), RETRY_SECONDS
+    while True:
+        try:
+            return await write()
+        except Error as error:
+            if time.monotonic() > deadline:
+                raise
+            logger.warning("A turn's write failed with %s; trying again", type(error).__name__)
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, 4 * RETRY_SECONDS)

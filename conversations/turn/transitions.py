@@ -134,6 +134,13 @@ def show_branch(user: User, chat_id: UUID, message_id: UUID) -> None:
     Turn.objects.filter(reply=leaf).update(heartbeat=timezone.now())
 
 
+@transaction.atomic
+def delete(user: User, chat_id: UUID) -> None:
+    if chat := locked_chat(user, chat_id):
+        last_turn(chat_id)  # Locked, or its worker could add rows while the others are collected.
+        chat.delete()
+
+
 def is_being_written(turn: Turn) -> bool:
     return turn.is_owned and not interrupt_if_expired(turn)
 

@@ -13,7 +13,7 @@ from uuid import UUID
 
 from django.template.loader import render_to_string
 
-from conversations import branches, chats
+from conversations import branches, chats, draining
 from conversations.branches import Versions
 from conversations.database import in_database
 from conversations.models import Conversation
@@ -23,6 +23,7 @@ from conversations.web.frames import Change, Frames
 from conversations.web.replies import ShownReply
 from conversations.web.screen import Screen
 from conversations.web.thread import Question, Shown
+from conversations.workers import relay
 
 # Below the pace at which a model's stream is read, so that what is read goes out at once.
 FRAME_SECONDS = 0.04
@@ -30,6 +31,8 @@ FRAME_SECONDS = 0.04
 SETTLE_SECONDS = 0.015
 SESSION_SECONDS = 5
 MOST_ANSWERS = 100
+# The browser connects again, and sends whatever has had no answer.
+GOING_AWAY = 4503
 
 
 class Closed(Exception):
@@ -47,6 +50,8 @@ class Feed:
         self._close_code: int | None = None
         self._turn: runner.ActiveTurn | None = None
         """Held until its end has been drawn."""
+        self._stored_reply: ShownReply | None = None
+        """The last reply as it was read, while another process writes it."""
         self._versions: dict[UUID, Versions | None] = {}
         """Those of the last messages, whose turn may be running or may go on."""
         self._chat: Conversation | None = None
@@ -59,11 +64,11 @@ class Feed:
 
     async def run(self, send: Callable[[str], Awaitable[None]]) -> None:
         """Send frames until it is cancelled, or raises Closed."""
-        with hub.listening(self._chat_id, self._notice):
+        with hub.listening(self._chat_id, self._notice), relay.following(self._chat_id):
             self._turn = runner.active.get(self._chat_id)
             await send(self._frames.pack(await self._changes()))
             self.admitted.set_result(None)
-            while True:
+            while not draining.is_draining() or (self._turn and not self._frames.is_paused):
                 await self._due.wait()
                 self._due.clear()
                 self._cancel_timer()
@@ -71,8 +76,12 @@ class Feed:
                     raise Closed(self._close_code)
                 if not self._frames.is_paused and (changes := await self._changes()):
                     await send(self._frames.pack(changes))
+            raise Closed(GOING_AWAY)
 
     def answer(self, change: Change) -> None:
+        if change[0] == "refused" and draining.is_draining():
+            self.close(GOING_AWAY)  # Another worker may take it.
+            return
         if len(self._answers) >= MOST_ANSWERS:
             self.close(frames.TOO_FAR_BEHIND)
             return
@@ -106,7 +115,7 @@ class Feed:
                 follows = self._turn is None and self._screen.leads_to(event.turn, event.question)
                 self._must_read |= not follows
                 self._turn, self._trusted_until = runner.active[self._chat_id], 0
-                self._chat = event.turn.conversation
+                self._chat, self._stored_reply = event.turn.conversation, None
             case events.StoredChange():
                 self._turn, self._must_read = runner.active.get(self._chat_id), True
         self._wake_at(self._loop.time() + SETTLE_SECONDS)
@@ -135,6 +144,9 @@ class Feed:
                 self._versions = {each.id: each.versions for each in shown[-2:]}
             if self._turn:
                 shown = [each for each in shown if each.depth < self._turn.question.depth]
+            elif shown and isinstance(last := shown[-1], ShownReply):
+                self._stored_reply = last if last.is_running else None
+                shown[-1] = last.brought_up_to(relay.mirror_of(self._chat_id))
             changes += self._screen.draw(shown)
         if turn := self._turn:
             reply = ShownReply.active(turn)
@@ -145,6 +157,8 @@ class Feed:
                 self._turn = None
             elif changes and reply.parts:
                 self._next_text_at = self._loop.time() + FRAME_SECONDS
+        elif self._stored_reply and (mirror := relay.mirror_of(self._chat_id)):
+            changes += self._screen.draw([self._stored_reply.brought_up_to(mirror)])
         if self._chat and self._chat.updated_at != self._listed_at:
             self._listed_at = self._chat.updated_at
             changes.append(["chat", render_to_string("chat/chat_row.html", {"row": self._chat})])

@@ -1,6 +1,6 @@
 """A reply as the templates see it, whether it is stored or still being written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from conversations.models import Part, Turn
 from conversations.models.lease import LIVE, Status
 from conversations.turn import runner, transitions
 from conversations.turn.usage import Usage
+from conversations.workers.mirror import Mirror
 
 
 @dataclass(slots=True)
@@ -46,6 +47,14 @@ class ShownReply:
         reply.offered_tools = tuple(active.transcript.offered_tools)
         reply.activity = active.reply.activity if reply.is_running else ""
         return reply
+
+    def brought_up_to(self, mirror: Mirror | None) -> Self:
+        """A stored reply with what another worker has written since, or else itself."""
+        if not (mirror and mirror.reply_id == self.id and self.is_running):
+            return self
+        return replace(
+            self, parts=mirror.parts, activity=mirror.activity, offered_tools=mirror.offered_tools
+        )
 
     @property
     def is_running(self) -> bool:

@@ -8,9 +8,12 @@ from django.template.loader import render_to_string
 from conversations.markdown import MarkdownStream
 from conversations.models import Message, Part, Turn
 from conversations.models.lease import Status
+from conversations.turn.reply import look_of
 from conversations.web.frames import Change
 from conversations.web.replies import ShownReply
 from conversations.web.thread import Question, Shown, with_gaps
+
+TAIL_CHARACTERS = 32
 
 
 class Screen:
@@ -57,7 +60,7 @@ class Screen:
         footer = (reply.status, reply.version, reply.activity, reply.shows_activity)
         if reply.id != self._reply_id:
             self._reply_id, self._header, self._footer = reply.id, header, footer
-            self._parts = {part.id: _look(part) for part in reply.parts}
+            self._parts = {part.id: (look_of(part), "") for part in reply.parts}
             self._open = OpenPart(reply.parts[-1]) if _is_growing(reply) else None
             yield _put("messages", reply.template, shown=reply, open=self._open)
             # A tool can report progress before its reply is first drawn.
@@ -74,16 +77,22 @@ class Screen:
         if not reply.is_running:
             self.progress.clear()
         before = self._parts
-        self._parts = {p.id: _look(p, self.progress.get(p.id, "")) for p in reply.parts}
+        self._parts = {p.id: (look_of(p), self.progress.get(p.id, "")) for p in reply.parts}
         for part_id in before.keys() - self._parts.keys():
             yield ["remove", f"p-{part_id}"]
         growing = reply.parts[-1] if _is_growing(reply) else None
         was_open, self._open = self._open, None
+        has_appended = False
         for part in reply.parts:
-            if was_open and was_open.id == part.id:
+            if has_appended and before.pop(part.id, None):
+                # A call is stored later than the text that follows it.
+                yield ["remove", f"p-{part.id}"]
+            has_appended |= part.id not in before
+            is_open = was_open is not None and was_open.id == part.id
+            if was_open and is_open and not has_appended and was_open.leads_to(part):
                 yield from was_open.catch_up(part, is_finished=part is not growing)
                 self._open = was_open if part is growing else None
-            elif before.get(part.id) != self._parts[part.id]:
+            elif is_open or before.get(part.id) != self._parts[part.id]:
                 self._open = OpenPart(part) if part is growing else None
                 context = {"part": part, "open": self._open, "progress": self.progress.get(part.id)}
                 yield _put(f"parts-{reply.id}", "chat/part.html", **context)
@@ -94,12 +103,18 @@ class OpenPart:
 
     def __init__(self, part: Part) -> None:
         self.id, self._length = part.id, len(part.text)
+        self._tail = part.text[-TAIL_CHARACTERS:]
         self.stream = MarkdownStream()
         if part.kind == Part.Kind.TEXT:
             self.stream.feed(part.text)
 
+    def leads_to(self, part: Part) -> bool:
+        """False when words that were shown have not been stored, as when their worker died."""
+        return part.text.startswith(self._tail, self._length - len(self._tail))
+
     def catch_up(self, part: Part, *, is_finished: bool) -> Iterator[Change]:
         added, self._length = part.text[self._length :], len(part.text)
+        self._tail = part.text[-TAIL_CHARACTERS:]
         if part.kind == Part.Kind.TEXT:
             patches = self.stream.feed(added) if added else []
             patches += self.stream.finish() if is_finished else []
@@ -112,13 +127,6 @@ class OpenPart:
 def _is_growing(reply: ShownReply) -> bool:
     kinds = (Part.Kind.TEXT, Part.Kind.THINKING)
     return reply.is_running and bool(reply.parts) and reply.parts[-1].kind in kinds
-
-
-def _look(part: Part, progress: str = "") -> object:
-    """Something that changes whenever the part would be drawn differently."""
-    if call := part.call:
-        return call.status, call.approval, call.duration_ms, progress
-    return len(part.text)
 
 
 def _put(parent: str, template: str, **context: object) -> Change:

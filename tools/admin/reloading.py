@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 
-from tools import catalog, registry
+from tools import catalog, registry, reloads
 from tools.admin import history, row_facts
 from tools.models import CatalogTool
 
@@ -22,6 +22,7 @@ def reload_and_report(request: HttpRequest) -> None:
     changed = after.changed_since(before)
     # A new revision, so that no approval given for the old code covers the new.
     CatalogTool.objects.filter(callable_name__in=changed).update()
+    reloads.announce(reloads.TOOLS)
     changes = {
         "New": sorted(after.tools.keys() - before.tools.keys()),
         "Changed": changed,

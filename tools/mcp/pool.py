@@ -13,6 +13,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from tools import reloads
 from tools.definition import Arguments, ToolError
 from tools.executor import DID_NOT_RUN
 from tools.mcp import servers
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
+
+STAMP = "reloaded:mcp"
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
@@ -54,10 +57,16 @@ def state_of(server: McpServer) -> State:
 
 
 async def startup() -> None:
-    await servers.off_the_loop(reload)
+    await servers.off_the_loop(_load)
 
 
 def reload(wait_seconds: float | None = 0) -> None:
+    """Load here, and then on every other worker."""
+    _load(wait_seconds)
+    reloads.announce(STAMP)
+
+
+def _load(wait_seconds: float | None = 0) -> None:
     """Read mcp.json again, bring the connections in line and ask each server for its tools."""
     servers.read_file()
     for mistake in servers.file_mistakes():
@@ -139,3 +148,6 @@ async def _close_all() -> None:
         _drop(name)
     await asyncio.gather(*_closing)
     await asyncio.get_running_loop().shutdown_default_executor()
+
+
+reloads.loaders[STAMP] = _load

@@ -55,7 +55,7 @@ async def test_a_tab_follows_a_switch_in_another_process(chat, tabs, ollama, ada
     await Turn.objects.aupdate(heartbeat=timezone.now() - timedelta(minutes=1))
     tab = await tabs.open(ada, chat.id)
     await in_database(transitions.show_branch, ada, chat.id, first.reply_id)
-    await housekeeping._announce_changes({})
+    await housekeeping._announce_changes({}, timezone.now() - housekeeping.COMMIT_TIME)
     await tab.until("Walrus")
     assert ["cut", 1] in tab.changes
 
