@@ -13,7 +13,7 @@ from asgiref.sync import async_to_sync
 from django.contrib.auth.models import Group
 from django.core.management import call_command
 
-from tools import arguments, catalog, executor, registry, running
+from tools import arguments, catalog, executor, registry, running, threads
 from tools.admin.call_values import SHOWN_CHARACTERS
 from tools.definition import CallRequest
 from tools.models import AccessRule, CatalogTool
@@ -95,7 +95,7 @@ def test_the_stated_limits_are_those_of_the_code():
         f"| {timeout.default} seconds; an admin can set up to {longest:,} |",
         f"| Result | {running.MAX_RESULT_CHARACTERS:,} characters |",
         f"| Error message | {running.MAX_ERROR_CHARACTERS:,} characters |",
-        f"| {running.MAX_ABANDONED_THREADS} for each row |",
+        f"| {threads.MAX_ABANDONED} for each row |",
     ]:
         assert limit in GUIDE
     assert f"cut after {SHOWN_CHARACTERS:,}" in (ROOT / "docs/review.md").read_text("utf-8")

@@ -9,6 +9,7 @@ from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Case, F, When
 from django.utils import timezone
 
 from tools import executor, running
@@ -47,9 +48,17 @@ def call_as(
 
 def close_abandoned() -> None:
     """These calls have no turn whose lease would tell that their process has died."""
-    before = timezone.now() - timedelta(seconds=MAX_TIMEOUT_SECONDS + 60)
-    stale = ToolCall.objects.filter(
-        status=ToolCall.Status.RUNNING, turn_id=None, created_at__lt=before
+    calls = ToolCall.objects.filter(status=ToolCall.Status.RUNNING, turn_id=None)
+    # A row that has changed since the call began may have had any timeout then.
+    timeout = Case(
+        When(tool__revision=F("tool_revision"), then="tool__timeout"),
+        default=float(MAX_TIMEOUT_SECONDS),
     )
-    if stale.exists():
-        executor.close(stale, ToolCall.Status.INTERRUPTED, "The server stopped.")
+    stale = [
+        pk
+        for pk, began, seconds in calls.values_list("pk", "created_at", timeout)
+        if timezone.now() - began > timedelta(seconds=seconds + running.GRACE_SECONDS)
+    ]
+    if stale:
+        own = ToolCall.objects.filter(pk__in=stale)
+        executor.close(own, ToolCall.Status.INTERRUPTED, "The server stopped.")

@@ -86,7 +86,7 @@ def draft(caller: Caller, request: CallRequest) -> ToolCall:
         tool_name=name,
         sent_name=name,
         sent_arguments=sent,
-        repairs="\n".join(request.repairs),
+        repairs=storable("\n".join(request.repairs)),
     )
     if problem:
         _refuse(call, Status.INVALID, problem)

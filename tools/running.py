@@ -3,35 +3,34 @@
 import asyncio
 import contextlib
 import contextvars
+import dataclasses
 import inspect
-import threading
 import time
 import traceback
-from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
+import pydantic
 import pydantic_core
-from django.db import connections
 
+from tools import builtin, registry
 from tools.definition import Image, ToolContext, ToolError
-from tools.executor import DID_NOT_RUN, UNKNOWN_OUTCOME, Caller, Cleared, Status
+from tools.executor import UNKNOWN_OUTCOME, Caller, Cleared, Status
 from tools.secrets import redact
 from tools.storable import storable
+from tools.threads import Job
 
 MAX_RESULT_CHARACTERS = 5_000_000
 MAX_ERROR_CHARACTERS = 2_000
 MAX_TRACEBACK_CHARACTERS = 20_000
-MAX_ABANDONED_THREADS = 4
+# How long past its timeout an action may go on, since one that is cut short may be half done.
+GRACE_SECONDS = 60
 MAX_IMAGES = 10
 MAX_IMAGE_BYTES = 10_000_000
 # Not SVG, which can hold a script.
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-
-# By catalog row. A thread can't be killed, so one that outlives its call is counted instead.
-_abandoned: defaultdict[int, list[threading.Thread]] = defaultdict(list)
 
 
 async def run(cleared: Cleared, caller: Caller, progress: Callable[[str], None]) -> None:
@@ -56,41 +55,62 @@ async def run(cleared: Cleared, caller: Caller, progress: Callable[[str], None])
         call.image_count = len(cleared.images)
     else:
         call.status = Status.FAILED
-        call.error = _publishable(_message(outcome), cleared)[:MAX_ERROR_CHARACTERS]
+        call.error = _publishable(_message(outcome), cleared, MAX_ERROR_CHARACTERS)
         if not isinstance(outcome, ToolError):
             trace = "".join(traceback.format_exception(outcome))
-            call.traceback = _publishable(trace, cleared)[:MAX_TRACEBACK_CHARACTERS]
+            call.traceback = _publishable(trace, cleared, MAX_TRACEBACK_CHARACTERS)
 
 
 async def _attempt(
     cleared: Cleared, caller: Caller, progress: Callable[[str], None]
 ) -> str | BaseException:
-    tool = cleared.entry.tool
+    tool, row = cleared.entry.tool, cleared.entry.row
     keywords = dict(cleared.keywords)
+    deadline = time.monotonic() + row.timeout + (0 if tool.read_only else GRACE_SECONDS)
+
+    # Writing a result out can run the tool's code too, as when it is a generator.
+    def call() -> Any:
+        value = tool.function(**keywords)
+        return value if inspect.isawaitable(value) else _as_result(value, cleared)
+
+    async def await_result(begin: Callable[[], Awaitable[Any]]) -> str:
+        return _as_result(await begin(), cleared)
+
     try:
         if tool.context_parameter:
             keywords[tool.context_parameter] = _context(cleared, caller, progress)
-        work = partial(tool.function, **keywords)
         if inspect.iscoroutinefunction(tool.function):
-            return _as_result(await work(), cleared)
-
-        def work_to_the_end() -> Any:
-            # Writing a result out can run the tool's code too, as when it is a generator.
-            return value if inspect.isawaitable(value := work()) else _as_result(value, cleared)
-
-        value = await _in_thread(work_to_the_end, cleared.entry.row.pk)
-        # A plain decorator around an async function hides what it is.
-        return value if isinstance(value, str) else _as_result(await value, cleared)
+            work = partial(await_result, call)
+        elif isinstance(value := await Job(row.pk, deadline).call(call), str):
+            return value
+        else:  # A plain decorator around an async function hides what it is.
+            work = partial(await_result, lambda: value)
+        module = inspect.unwrap(tool.function).__module__
+        if module.startswith(f"{builtin.__name__}.") or module in registry.helper_modules:
+            return await work()  # These never block, and use the server's own connections.
+        result: str = await Job(row.pk, deadline).wait_for(work, module.partition(".")[0])
+        return result
     except BaseException as error:  # `sys.exit` in a tool must not end the server.
         return error
 
 
 def _context(cleared: Cleared, caller: Caller, progress: Callable[[str], None]) -> ToolContext:
     loop = asyncio.get_running_loop()
+    # A tool can report faster than the server can listen, so only the latest note is kept.
+    latest, is_due = "", False
+
+    def show() -> None:
+        nonlocal is_due
+        is_due = False
+        progress(latest)
 
     def report(note: str) -> None:
-        with contextlib.suppress(RuntimeError):  # An abandoned thread can outlive the loop.
-            loop.call_soon_threadsafe(progress, _publishable(str(note), cleared)[:200])
+        nonlocal latest, is_due
+        latest = _publishable(str(note), cleared, 200)
+        if not is_due:
+            is_due = True
+            with contextlib.suppress(RuntimeError):  # An abandoned thread can outlive the loop.
+                loop.call_soon_threadsafe(show)
 
     def keep_private() -> None:
         cleared.call.is_private = True
@@ -99,40 +119,14 @@ def _context(cleared: Cleared, caller: Caller, progress: Callable[[str], None]) 
     return ToolContext(cleared.user, caller.timezone, settings, report, keep_private, caller.scope)
 
 
-async def _in_thread(work: Callable[[], Any], row: int) -> Any:
-    stuck = _abandoned[row] = [thread for thread in _abandoned[row] if thread.is_alive()]
-    if len(stuck) >= MAX_ABANDONED_THREADS:
-        raise ToolError(f"This tool is still stuck in {len(stuck)} earlier calls. {DID_NOT_RUN}")
-    # The error travels as a value: asyncio can't set StopIteration on a future.
-    future: Future[tuple[Any, BaseException | None]] = Future()
-    future.set_running_or_notify_cancel()
-
-    def carry_out() -> None:
-        try:
-            future.set_result((work(), None))
-        except BaseException as error:
-            future.set_result((None, error))
-        finally:
-            connections.close_all()
-
-    thread = threading.Thread(target=carry_out, name="tool", daemon=True)
-    thread.start()
-    try:
-        value, error = await asyncio.wrap_future(future)
-    except asyncio.CancelledError:
-        _abandoned[row].append(thread)
-        raise
-    if error:
-        raise error
-    return value
-
-
-def _publishable(text: str, cleared: Cleared) -> str:
-    """Do this before cutting a text, or half a secret could stay."""
-    return storable(redact(text, cleared.settings.secrets))
+def _publishable(text: str, cleared: Cleared, most: int | None = None) -> str:
+    """It is cut to size last, or half a secret could stay."""
+    return storable(redact(text[:MAX_RESULT_CHARACTERS], cleared.settings.secrets))[:most]
 
 
 def _as_result(value: Any, cleared: Cleared) -> str:
+    if isinstance(value, Iterator):  # It may never end. Each item takes two characters or more.
+        value = list(islice(value, MAX_RESULT_CHARACTERS // 2))
     items = value if isinstance(value, list) else [value]
     images = [item for item in items if isinstance(item, Image)]
     try:
@@ -141,7 +135,7 @@ def _as_result(value: Any, cleared: Cleared) -> str:
             text = "\n".join([*texts, *(_keep(image, cleared.images) for image in images)])
         else:
             text = _as_text(value)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ToolError(f"The tool ran, but its result can't be written as JSON: {error}") from None
     if len(text) > MAX_RESULT_CHARACTERS:
         raise ToolError(
@@ -156,6 +150,8 @@ def _keep(image: Image, kept: list[Image]) -> str:
         return f"[An image of type {image.media_type[:40]}, which can't be shown.]"
     if len(kept) >= MAX_IMAGES or len(image.data) > MAX_IMAGE_BYTES:
         return f"[An image left out: the limit is {MAX_IMAGES} of {MAX_IMAGE_BYTES:,} bytes each.]"
+    if not isinstance(image.data, bytes | bytearray | memoryview):
+        raise ToolError("The tool ran, but the data of its image is not bytes.")
     kept.append(image)
     return "[An image, which the user can see.]"
 
@@ -163,7 +159,28 @@ def _keep(image: Image, kept: list[Image]) -> str:
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
-    return pydantic_core.to_json(value, fallback=str, inf_nan_mode="strings").decode()
+    write = partial(pydantic_core.to_json, fallback=str, inf_nan_mode="strings")
+    try:
+        return write(value).decode()
+    except ValueError:  # Perhaps for half a surrogate pair, as in the name of a file.
+        return write(_mended(value)).decode()
+
+
+def _mended(value: Any) -> Any:
+    match value:
+        case str():
+            return storable(value)
+        case bytes():
+            return value.decode(errors="replace")
+        case dict():
+            return {_mended(key): _mended(each) for key, each in value.items()}
+        case list() | tuple() | set():
+            return tuple(map(_mended, value))
+        case pydantic.BaseModel():
+            return _mended(value.model_dump())
+        case _ if dataclasses.is_dataclass(value):
+            return _mended({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
+    return value
 
 
 def _message(error: BaseException) -> str:
