@@ -1,8 +1,10 @@
 """The ASGI application: Django for pages, Channels for sockets."""
 
 import os
+from typing import Any
 
 from channels.routing import ProtocolTypeRouter
+from django.conf import settings
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "chatsite.settings")
@@ -12,4 +14,8 @@ pages = get_asgi_application()
 from chatsite.sockets import sockets  # noqa: E402
 from conversations.api.application import in_front_of  # noqa: E402
 
-application = ProtocolTypeRouter({"http": in_front_of(pages), "websocket": sockets})
+application: Any = ProtocolTypeRouter({"http": in_front_of(pages), "websocket": sockets})
+if settings.METRICS_TOKEN:
+    from chatsite.monitoring.metrics import counting
+
+    application = counting(application)

@@ -3,13 +3,18 @@
 import gc
 import os
 import sys
+from contextlib import nullcontext
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, execute_from_command_line, get_commands
 
+from chatsite.monitoring import logs
+
 # These look at the schema or change it, so they must find it as it is.
 SCHEMA_COMMANDS = {"check", "dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+SCHEMA_COMMANDS |= {"backup", "restore"}
 HELP = {"-h", "--help", "--version"}
 
 
@@ -20,7 +25,7 @@ def main() -> None:
         arguments.insert(0, "serve")
     try:
         start(arguments)
-        execute_from_command_line(["callboard", *arguments])
+        run(arguments)
     except (ImproperlyConfigured, CommandError) as error:
         sys.exit(f"callboard: {error}")
     except KeyboardInterrupt:
@@ -33,10 +38,22 @@ def start(arguments: list[str]) -> None:
     # httpx loads its own command line, and rich and click with it, wherever they are installed.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     django.setup()
-    if arguments[0] in get_commands().keys() - SCHEMA_COMMANDS and HELP.isdisjoint(arguments):
-        from chatsite.schema import prepare_database
+    logs.capture_the_rest()
+    prepared = get_commands().keys() - SCHEMA_COMMANDS
+    if arguments[0] in prepared and HELP.isdisjoint(arguments):
+        from chatsite import keys, schema
         from tools import secrets
 
-        prepare_database()
+        schema.prepare_database()
         if arguments[0] != "forget_secrets":
             secrets.check_key()
+        if arguments[0] == "serve" and settings.REDIS_URL:
+            keys.check_that_workers_agree()
+
+
+def run(arguments: list[str]) -> None:
+    from chatsite import schema
+
+    is_migration = arguments[0] == "migrate" and HELP.isdisjoint(arguments)
+    with schema.changing() if is_migration else nullcontext():
+        execute_from_command_line(["callboard", *arguments])

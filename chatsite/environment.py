@@ -3,6 +3,7 @@
 import os
 import re
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -29,9 +30,16 @@ def whole_number(name: str, default: int, *, least: int, most: int) -> int:
     return int(value)
 
 
-def long_secret(name: str) -> str:
-    if 0 < len(text(name)) < 32:
-        raise ImproperlyConfigured(f"{name} must be at least 32 random characters.")
+def choice(name: str, *choices: str) -> str:
+    """The first is the default."""
+    if (value := text(name).lower() or choices[0]) not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+    return value
+
+
+def long_secret(name: str, *, least: int = 32) -> str:
+    if 0 < len(text(name)) < least:
+        raise ImproperlyConfigured(f"{name} must be at least {least} random characters.")
     return text(name)
 
 
@@ -115,6 +123,28 @@ def redis_url() -> str:
         raise ImproperlyConfigured("REDIS_URL must look like redis://:password@host:6379/0.")
     require_extra("REDIS_URL", extra="redis", module="redis")
     return value
+
+
+def uploads_bucket() -> dict[str, Any] | None:
+    """The storage that CALLBOARD_UPLOADS names, if it is a bucket."""
+    if "://" not in (value := text("CALLBOARD_UPLOADS")):
+        return None
+    if not (found := re.fullmatch(r"s3://([\w.-]+)((?:/[^/]+)*)/?", value)):
+        raise ImproperlyConfigured("CALLBOARD_UPLOADS must be a folder, or s3://bucket/prefix.")
+    require_extra("CALLBOARD_UPLOADS", extra="s3", module="storages")
+    options = {"bucket_name": found[1], "location": found[2][1:], "max_memory_size": 2**20}
+    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+
+
+def uploads_folder() -> Path | None:
+    if "://" in (value := text("CALLBOARD_UPLOADS")) or not value:
+        return None
+    # Making it would hide a share that is not mounted.
+    if not os.path.isdir(folder := os.path.expanduser(value)):  # noqa: PTH111, PTH112
+        raise ImproperlyConfigured(
+            f"CALLBOARD_UPLOADS must be a folder that exists, not {value!r}."
+        )
+    return Path(folder).resolve()
 
 
 def require_extra(name: str, *, extra: str, module: str) -> None:

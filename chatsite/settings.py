@@ -26,11 +26,14 @@ USER_STORAGE_BYTES = 1_000_000 * environment.whole_number(
 )
 SHUTDOWN_SECONDS = environment.whole_number("CALLBOARD_SHUTDOWN_SECONDS", 25, least=0, most=3600)
 REDIS_URL = environment.redis_url()
+METRICS_TOKEN = environment.long_secret("CALLBOARD_METRICS_TOKEN")
 OIDC = oidc_config.read()
 DATA_DIR = data_folder.create()
 
 DEBUG = False
-SECRET_KEY = data_folder.secret(DATA_DIR / "secret-key")
+SECRET_KEY = environment.long_secret("CALLBOARD_SECRET_KEY", least=50) or data_folder.secret(
+    DATA_DIR / "secret-key"
+)
 # Apart from Django's, which can be changed at the cost of signing everyone out.
 ENCRYPTION_KEY = environment.long_secret("CALLBOARD_ENCRYPTION_KEY") or data_folder.secret(
     DATA_DIR / "encryption-key"
@@ -48,6 +51,15 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = IS_HTTPS
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if IS_HTTPS else None
 # Callboard speaks no TLS itself, so an https address means that there is a proxy.
 PROXY_COUNT = environment.whole_number("CALLBOARD_PROXY_COUNT", int(IS_HTTPS), least=0, most=10)
+SECURE_HSTS_SECONDS = IS_HTTPS * environment.whole_number(
+    "CALLBOARD_HSTS_SECONDS", 30 * 24 * 3600, least=0, most=999_999_999
+)
+if IS_HTTPS:
+    SILENCED_SYSTEM_CHECKS = [
+        "security.W005",  # HSTS for subdomains, which are not Callboard's to decide for.
+        "security.W008",  # Redirecting plain HTTP, which only the proxy hears.
+        "security.W021",  # HSTS preloading, which binds a whole domain.
+    ]
 # On plain HTTP, browsers ignore this header and log an error about it.
 SECURE_CROSS_ORIGIN_OPENER_POLICY = "same-origin" if IS_HTTPS else None
 
@@ -74,7 +86,7 @@ MIDDLEWARE = [
     "django.middleware.gzip.GZipMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "chatsite.monitoring.probes.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -157,25 +169,33 @@ LOCALE_PATHS = [DATA_DIR / "locale"]
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 # No URL serves this folder: a view hands each file to its owner.
-MEDIA_ROOT = DATA_DIR / "uploads"
+MEDIA_ROOT = environment.uploads_folder() or DATA_DIR / "uploads"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STORAGES = {
-    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "default": environment.uploads_bucket()
+    or {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "chatsite.static_files.VersionedStorage"},
 }
 
+LOG_FORMAT = environment.choice("CALLBOARD_LOG_FORMAT", "text", "json", "unfiltered")
 # With DEBUG off, Django's own configuration sends errors to email and nowhere else.
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"()": "chatsite.monitoring.logs.TextFormatter"},
+        "json": {"()": "chatsite.monitoring.logs.JsonFormatter"},
+        "unfiltered": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         # Its warnings are one line for each 404.
         "django.request": {"level": "ERROR"},
+        # Its warnings repeat an error that it raises anyway.
+        "psycopg": {"level": "ERROR"},
         # The visitor is told what to do; the log would get a traceback and the wrong advice.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
     },

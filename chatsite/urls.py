@@ -2,11 +2,12 @@ from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 
-from chatsite.health import healthz
 from chatsite.installable import manifest
+from chatsite.monitoring.probes import healthz, metrics
 
 urlpatterns = [
     path("healthz", healthz, name="health"),
+    path("metrics", metrics, name="metrics"),
     path("manifest.webmanifest", manifest, name="manifest"),
     # Ahead of the admin, whose own sign-in page it replaces.
     path("", include("chatsite.accounts.urls")),

@@ -1,5 +1,6 @@
 """Why a file was not taken, in words for its user."""
 
+from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from conversations.attachments import limits
@@ -43,7 +44,7 @@ def refusal(name: str, cause: str, *, detail: str = "") -> BadFile:
         "name": name,
         "detail": detail,
         "megabytes": limits.FILE_BYTES // 1_000_000,
-        "gigabytes": limits.USER_BYTES // 10**9,
+        "gigabytes": f"{settings.USER_STORAGE_BYTES / 10**9:g}",
         "characters": f"{limits.CHARACTERS:,}",
         "pages": f"{limits.PAGES:,}",
         "megapixels": limits.PIXELS // 1_000_000,

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.base import ContentFile, File
 from django.db import transaction
@@ -36,7 +37,7 @@ def store(
     with _readers:
         data = file.read(limits.FILE_BYTES + 1)
         kept = Attachment.objects.filter(user=user.pk).aggregate(size=Sum("size", default=0))
-        if kept["size"] + len(data) > limits.USER_BYTES:
+        if kept["size"] + len(data) > settings.USER_STORAGE_BYTES:
             raise refusal(name, "no room")
         found = _read(name, data)
     passages, shards = found.pop("passages", []), found.pop("shards", {})

@@ -19,7 +19,10 @@ READERS = {
     "OLLAMA_HOST": environment.ollama_url,
     "TZ": environment.time_zone,
     "DATABASE_URL": environment.postgres,
+    "REDIS_URL": environment.redis_url,
     "CALLBOARD_QUEUE_LIMIT": queue_limit,
+    "CALLBOARD_UPLOADS": lambda: environment.uploads_bucket() or environment.uploads_folder(),
+    "CALLBOARD_LOG_FORMAT": lambda: environment.choice("CALLBOARD_LOG_FORMAT", "text", "json"),
 }
 
 
@@ -46,6 +49,12 @@ def read(name, value):
         ("CALLBOARD_QUEUE_LIMIT", "", 7),
         ("CALLBOARD_QUEUE_LIMIT", " 12\r", 12),
         ("DATABASE_URL", "", None),
+        ("REDIS_URL", "", ""),
+        ("REDIS_URL", " rediss://:pass@box:6380/2 ", "rediss://:pass@box:6380/2"),
+        ("REDIS_URL", "unix:///run/redis.sock", "unix:///run/redis.sock"),
+        ("CALLBOARD_UPLOADS", "", None),
+        ("CALLBOARD_LOG_FORMAT", "", "text"),
+        ("CALLBOARD_LOG_FORMAT", "JSON", "json"),
     ],
 )
 def test_a_setting_is_read_as_people_write_it(name, value, expected):
@@ -66,6 +75,13 @@ def test_a_setting_is_read_as_people_write_it(name, value, expected):
         ("CALLBOARD_QUEUE_LIMIT", "0"),
         ("CALLBOARD_QUEUE_LIMIT", "1.5"),
         ("CALLBOARD_QUEUE_LIMIT", "1001"),
+        ("REDIS_URL", "box:6379"),
+        ("REDIS_URL", "redis://:hunter2@box:port"),
+        ("REDIS_URL", "redis://:hunter2@box/chat"),
+        ("CALLBOARD_UPLOADS", "/not/mounted"),
+        ("CALLBOARD_UPLOADS", "s3://ada:hunter2@bucket"),
+        ("CALLBOARD_UPLOADS", "ftp://box"),
+        ("CALLBOARD_LOG_FORMAT", "xml"),
         ("DATABASE_URL", "mysql://ada:hunter2@box/chat"),
         ("DATABASE_URL", "postgres://ada:hunter2@box:port/chat"),
         ("DATABASE_URL", "hunter2"),

@@ -10,6 +10,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from chatsite import schema
 from tests.support import postgres
 from tests.support.live_server import CALLBOARD, LiveServer, environment
 
@@ -162,8 +163,10 @@ def test_a_migration_that_was_cut_short_is_finished(shared):
     shared.sql("DELETE FROM auth_permission")
     count = "print(Permission.objects.count())"
     assert shared.python(count) == "0", "An up-to-date database is not migrated again."
-    (shared.data_dir / "migrate.lock").write_text("unfinished")
+    mark = "INSERT INTO django_migrations (app, name, applied) VALUES (?, ?, '2000-01-01')"
+    shared.sql(mark, *schema.UNFINISHED)
     assert int(shared.python(count)) > 0
+    assert not shared.sql("SELECT 1 FROM django_migrations WHERE name = 'unfinished'")
 
 
 @posix_only

@@ -14,11 +14,14 @@ def exposes_data_folder(text: str, cwd: str | None) -> bool:
     pieces = {text}
     for separators in ("[=,;]", "[=,;:]", r"""[=,;:\s"']"""):
         pieces.update(re.split(separators, text), re.split(separators, unquote(text)))
-    return any(_overlaps(piece, cwd) for piece in pieces if piece and not HOST.match(piece))
+    folders = [Path(settings.DATA_DIR).resolve()]
+    if (uploads := Path(settings.MEDIA_ROOT)).is_dir():  # It can be elsewhere.
+        folders.append(uploads.resolve())
+    paths = [piece for piece in pieces if piece and not HOST.match(piece)]
+    return any(_overlaps(path, cwd, folder) for path in paths for folder in folders)
 
 
-def _overlaps(piece: str, cwd: str | None) -> bool:
-    data = Path(settings.DATA_DIR).resolve()
+def _overlaps(piece: str, cwd: str | None, data: Path) -> bool:
     try:
         written = Path(piece).expanduser()
         path = Path(cwd or "", written).resolve()

@@ -85,8 +85,8 @@ def test_a_file_is_not_kept_inside_a_transaction_that_could_roll_back(ada, uploa
     assert uploads() == []
 
 
-def test_each_user_has_a_quota_which_deleting_frees(ada, bob, monkeypatch):
-    monkeypatch.setattr(limits, "USER_BYTES", 7)
+def test_each_user_has_a_quota_which_deleting_frees(ada, bob, settings):
+    settings.USER_STORAGE_BYTES = 7
     first = store(ada)
     with pytest.raises(storing.BadFile, match="would take your files past"):
         store(ada)
