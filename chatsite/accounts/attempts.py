@@ -19,6 +19,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import ngettext
 
 from chatsite.accounts.addresses import client_network
+from conversations.web.rates import count
 
 COOKIE = "callboard_device"
 COOKIE_LIFETIME = timedelta(days=365)
@@ -49,7 +50,7 @@ def limited(request: HttpRequest, username: str) -> Iterator[None]:
         counted.append(
             key := f"sign-in:{limit.name}:{hashlib.sha256(subject.encode()).hexdigest()}"
         )
-        if _count(key, limit) > limit.failures:
+        if count(key, limit.minutes * 60) > limit.failures:
             _forgive(counted)
             message = ngettext(
                 "Too many wrong passwords. Try again in %(minutes)d minute.",
@@ -85,13 +86,6 @@ def _limits_for(request: HttpRequest, username: str) -> list[tuple[Limit, str]]:
         return [(KNOWN_BROWSER, browser)]
     network = client_network(request)
     return [(ADDRESS, network), (ACCOUNT_AT_ADDRESS, f"{network} {username}"), (ACCOUNT, username)]
-
-
-def _count(key: str, limit: Limit) -> int:
-    try:
-        return cache.incr(key)
-    except ValueError:
-        return 1 if cache.add(key, 1, limit.minutes * 60) else cache.incr(key)
 
 
 def _forgive(keys: list[str]) -> None:

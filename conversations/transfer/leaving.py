@@ -9,7 +9,6 @@ from django import forms
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.models import User
-from django.core.cache import cache
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -20,6 +19,7 @@ from conversations.chats import chats_of
 from conversations.models import Turn
 from conversations.provisioning import jobs
 from conversations.turn import service
+from conversations.web import rates
 from conversations.web.entry import Request, signed_in
 
 BATCH_CHATS = 10
@@ -69,8 +69,7 @@ def delete_account(request: Request) -> HttpResponse:
 
 def _count_try(user: User) -> int:
     """Before the check, and not in the session, so that guesses made at once all count."""
-    cache.add(key := f"leaving:{user.pk}", 0, TRIES_MINUTES * 60)
-    return cache.incr(key)
+    return rates.count(f"leaving:{user.pk}", TRIES_MINUTES * 60)
 
 
 @transaction.atomic

@@ -7,14 +7,14 @@ from uuid import UUID
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.contrib.auth.models import User
+from django.contrib.auth.models import AnonymousUser, User
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from conversations.database import in_database
 from conversations.turn import service
-from conversations.web import actions, frames
+from conversations.web import actions, frames, open_sockets, rates
 from conversations.web.entry import user_of_session
 from conversations.web.feed import Closed, Feed
 from conversations.web.screen import Screen
@@ -39,7 +39,7 @@ class ChatConsumer(AsyncWebsocketConsumer):
         self.feed = Feed(self.chat_id, self.session_key, screen)
         # Accepted even to refuse, since a browser can't tell a failed handshake from an outage.
         await self.accept()
-        self.sending = asyncio.create_task(self._send_frames())
+        self.sending = asyncio.create_task(self._send_frames(scope["user"]))
         await asyncio.wait([self.sending, self.feed.admitted], return_when=asyncio.FIRST_COMPLETED)
 
     async def disconnect(self, code: int) -> None:
@@ -58,7 +58,7 @@ class ChatConsumer(AsyncWebsocketConsumer):
             return
         action_id = str(message.id) if isinstance(message, actions.Action) else None
         try:
-            user = await in_database(user_of_session, self.session_key)
+            user = await in_database(self._admit, message)
             if user is None:
                 self.feed.close(frames.SIGNED_OUT)
                 return
@@ -72,6 +72,11 @@ class ChatConsumer(AsyncWebsocketConsumer):
         else:
             if action_id:
                 self.feed.answer(["ok", action_id])
+
+    def _admit(self, message: actions.Action | actions.Typing) -> User | None:
+        if user := user_of_session(self.session_key):
+            rates.admit(user.pk, message)
+        return user
 
     async def _act(self, user: User, message: actions.Action | actions.Typing) -> None:
         if isinstance(message, actions.Typing):
@@ -92,9 +97,10 @@ class ChatConsumer(AsyncWebsocketConsumer):
             case actions.Stop():
                 await service.stop(user, self.chat_id, message.reply)
 
-    async def _send_frames(self) -> None:
+    async def _send_frames(self, user: User | AnonymousUser) -> None:
         try:
-            await self.feed.run(self.send)
+            with open_sockets.watched(user, self.session_key, self.feed.close):
+                await self.feed.run(self.send)
         except Closed as closed:
             await self.close(closed.code)
         except Exception:

@@ -3,6 +3,7 @@
 A page names its socket in `data-socket`: /ws/chats/<id>/. It needs the session cookie. A page
 that already shows messages adds `?last=ID&depth=D&version=V`, taken from its last reply. The
 socket closes with 4401 when the session has ended, and with 4404 when the user has no such chat.
+After any other code, such as 4429 for one socket too many, the browser tries again.
 
 The browser sends JSON objects (see actions.py). Each `id` is a new UUID, and gets one `ok` or
 `refused`. An action with no answer is sent again after a reconnect, and takes effect once.
@@ -46,6 +47,7 @@ Change = Sequence[object]
 SIGNED_OUT = 4401
 NO_SUCH_CHAT = 4404
 TOO_FAR_BEHIND = 4408
+TOO_MANY_SOCKETS = 4429
 SERVER_ERROR = 4500
 
 # In characters.
