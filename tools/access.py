@@ -65,6 +65,13 @@ class Access:
             return Decision(False, "the tool is switched off")
         if row.held_because:
             return Decision(False, row.held_because)
+        return self._decide_by_rules(row)
+
+    def holds(self, row: CatalogTool) -> bool:
+        """Whether the tool is theirs when it is on, and so, for staff, theirs to edit and grant."""
+        return self.user.is_superuser or self._decide_by_rules(row).allowed
+
+    def _decide_by_rules(self, row: CatalogTool) -> Decision:
         if row.pk in self.own_rules:
             allowed = self.own_rules[row.pk]
             return Decision(allowed, "allowed for this user" if allowed else "denied to this user")

@@ -60,4 +60,4 @@ def still_holds(link: Invitation | ResetLink) -> bool:
 
 def _tools_of(user: User) -> set[int]:
     access = Access.of(user)
-    return {row.pk for row in CatalogTool.objects.all() if access.decide(row).allowed}
+    return {row.pk for row in CatalogTool.objects.all() if access.holds(row)}

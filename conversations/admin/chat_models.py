@@ -104,6 +104,12 @@ class ChatModelAdmin(admin.ModelAdmin[ChatModel]):
             raise PermissionDenied
         return redirect("setup")
 
+    def has_change_permission(self, request: HttpRequest, obj: ChatModel | None = None) -> bool:
+        """Not for staff outside its groups, who could let themselves in."""
+        groups = obj.groups.all() if obj and not request.user.is_superuser else None
+        is_left_out = groups and not groups.filter(user=request.user.pk).exists()
+        return super().has_change_permission(request, obj) and not is_left_out
+
     def has_delete_permission(self, request: HttpRequest, obj: ChatModel | None = None) -> bool:
         # An installed model's row would come straight back, offered to everyone.
         return super().has_delete_permission(request, obj) and not (obj and obj.installed)

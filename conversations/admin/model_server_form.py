@@ -44,7 +44,7 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        if self.instance.encrypted_key:
+        if self.instance.encrypted_key and "secret" in self.fields:
             self.fields["secret"].widget.attrs["placeholder"] = "Stored; type to replace"
         if self.instance.pk and "kind" in self.fields:
             self.fields["kind"].disabled = True
@@ -78,8 +78,8 @@ class ModelServerForm(forms.ModelForm[ModelServer]):
     def save_key(self, server: ModelServer) -> bool:
         """Says whether a key had to go because the server is now somewhere else."""
         keys = ServerKey.objects.filter(server=server)
-        if self.cleaned_data["secret"] or self.cleaned_data.get("forget_key"):
+        if self.cleaned_data.get("secret") or self.cleaned_data.get("forget_key"):
             keys.delete()
-        if value := self.cleaned_data["secret"]:
+        if value := self.cleaned_data.get("secret"):
             ServerKey.objects.create(server=server, destination=server.destination, value=value)
         return bool(keys.exclude(destination=server.destination).delete()[0])

@@ -29,6 +29,10 @@ class ModelServerAdmin(CountsWhatGoes[ModelServer]):
     form = ModelServerForm
     list_display = ["name", "software", "url", "enabled", "is_local", "model_count"]
 
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        """Whoever gives the URL gets its key and people's chats, and makes calls in their name."""
+        return request.user.is_superuser
+
     def get_urls(self) -> list[URLPattern]:
         test = self.admin_site.admin_view(require_POST(self.test_view))
         own = path("<int:pk>/test/", test, name="conversations_modelserver_test")
@@ -51,11 +55,20 @@ class ModelServerAdmin(CountsWhatGoes[ModelServer]):
         return _models_link(server, f"{server.offered} of {server.listed} offered")
 
     def get_readonly_fields(self, request: HttpRequest, obj: ModelServer | None = None) -> Any:
-        return ["name", "model_count"] if obj else []
+        fixed = [] if request.user.is_superuser else ["url", "is_local"]
+        return ["name", "model_count", *fixed] if obj else []
+
+    def get_form(
+        self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any
+    ) -> Any:
+        form = super().get_form(request, obj, change, **options)
+        if not request.user.is_superuser:
+            del form.base_fields["secret"], form.base_fields["forget_key"]
+        return form
 
     def get_fieldsets(self, request: HttpRequest, obj: ModelServer | None = None) -> Any:
         fields = ["name", "kind", "url"]
-        if obj is None or self.has_change_permission(request, obj):
+        if request.user.is_superuser:
             fields += ["secret", "forget_key"] if obj and obj.encrypted_key else ["secret"]
         fields += ["is_local", "concurrency", *(["enabled", "model_count"] if obj else [])]
         rare = {"fields": ["dialect", "model_names"], "classes": ["collapse"]}

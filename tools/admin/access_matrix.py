@@ -14,15 +14,12 @@ from tools.admin.access_cells import CHOICES, cells, kind_of
 from tools.admin.access_panel import wants_a_page
 from tools.admin.by_hand import may_see_catalog
 from tools.admin.holder_list import HOLDERS_PER_PAGE, holder_names, load_holders
+from tools.admin.rule_changes import Refusal
 from tools.models import AccessRule, CatalogTool
 from tools.storable import storable
 
 TOOLS_PER_PAGE = 15
 MOST_RULES_AT_ONCE = 50_000
-
-
-class Refusal(Exception):
-    """Its message is for the admin."""
 
 
 def may_see(request: HttpRequest) -> bool:
@@ -38,13 +35,13 @@ def view(request: HttpRequest) -> HttpResponse:
     if rules is not None:
         tools = tools.filter(Exists(AccessRule.objects.filter(tool=OuterRef("pk"))))
     names, saved = holder_names(search, rules), ""
-    if "bulk" in request.POST:
-        try:
+    try:
+        if "bulk" in request.POST:
             saved = _change_in_bulk(request, tools, names)
-        except Refusal as refusal:
-            return HttpResponse(str(refusal), "text/plain; charset=utf-8", status=422)
-    elif request.method == "POST":
-        saved = rule_changes.change_posted_rule(request)
+        elif request.method == "POST":
+            saved = rule_changes.change_posted_rule(request)
+    except Refusal as refusal:
+        return refusal.as_response()
 
     tool_page = Paginator(tools, TOOLS_PER_PAGE).get_page(request.GET.get("tool_page"))
     page = Paginator(names, HOLDERS_PER_PAGE).get_page(request.GET.get("page"))

@@ -17,7 +17,7 @@ from django.urls import URLPattern, path, reverse
 from tools.access import Holder
 from tools.admin.access_cells import CHOICES, cells
 from tools.admin.holder_list import HOLDERS_PER_PAGE, holder_names, load_holders
-from tools.admin.rule_changes import change_posted_rule, may_change_rules, may_see_rules
+from tools.admin.rule_changes import Refusal, change_posted_rule, may_change_rules, may_see_rules
 from tools.models import CatalogTool
 from tools.storable import storable
 
@@ -49,7 +49,10 @@ class WithAccessPanel(ModelAdmin[Subject]):
         if not (self.has_view_or_change_permission(request) and may_see_rules(request)):
             raise PermissionDenied
         subject = get_object_or_404(self.model, pk=pk)
-        saved = change_posted_rule(request) if request.method == "POST" else ""
+        try:
+            saved = change_posted_rule(request) if request.method == "POST" else ""
+        except Refusal as refusal:
+            return refusal.as_response()
         # A click made before the page's script had loaded is a navigation, and needs a whole page.
         if wants_a_page(request):
             page = reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_change", args=[pk])

@@ -20,7 +20,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from tools import catalog, registry, row_settings
-from tools.admin import history, row_facts
+from tools.admin import history, holding, row_facts
 from tools.admin.access_panel import WithAccessPanel
 from tools.admin.badges import badge
 from tools.admin.catalog_forms import FORGET, PARAMETER, SETTING, NewRowForm, form_for
@@ -173,6 +173,10 @@ class CatalogAdmin(WithAccessPanel[CatalogTool], CountsWhatGoes[CatalogTool]):
 
     # One row
 
+    def has_change_permission(self, request: HttpRequest, obj: CatalogTool | None = None) -> bool:
+        may_change = super().has_change_permission(request, obj)
+        return may_change and not (obj and holding.not_held(request, [obj]))
+
     def get_readonly_fields(self, request: HttpRequest, obj: CatalogTool | None = None) -> Any:
         return ["callable_name", "source", "effect", "state"] if obj else []
 
@@ -180,11 +184,10 @@ class CatalogAdmin(WithAccessPanel[CatalogTool], CountsWhatGoes[CatalogTool]):
         if obj is None:
             return [(None, {"fields": ["callable_name", "name"]})]
         if self.has_change_permission(request, obj):
-            names = form_for(obj).declared_fields
+            names = form_for(obj, with_settings=request.user.is_superuser).declared_fields
             parameters = [name for name in names if name.startswith(PARAMETER)]
             settings = [name for name in names if name.startswith((SETTING, FORGET))]
         else:
-            # Settings can hold a key, so they are for those who may change them.
             parameters, settings = ["parameter_descriptions"], []
         sections = {
             None: ["name", "enabled", "callable_name", "source", "effect", "state"],
@@ -197,7 +200,9 @@ class CatalogAdmin(WithAccessPanel[CatalogTool], CountsWhatGoes[CatalogTool]):
     def get_form(
         self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any
     ) -> Any:
-        options["form"] = form_for(obj) if obj else NewRowForm
+        # Settings can hold a key, and say what a row reaches and where its secrets go.
+        with_settings = request.user.is_superuser
+        options["form"] = form_for(obj, with_settings=with_settings) if obj else NewRowForm
         return super().get_form(request, obj, change, **options)
 
     def save_model(self, request: HttpRequest, obj: CatalogTool, form: Any, change: bool) -> None:

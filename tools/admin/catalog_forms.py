@@ -35,6 +35,7 @@ class NewRowForm(forms.ModelForm[CatalogTool]):
 
 class RowForm(forms.ModelForm[CatalogTool]):
     tool: Tool | None = None
+    has_settings = False
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -47,7 +48,7 @@ class RowForm(forms.ModelForm[CatalogTool]):
         if self.tool:
             if any(name.startswith(PARAMETER) for name in self.fields):
                 self.instance.parameter_descriptions = self._values(PARAMETER)
-            if self.tool.settings:
+            if self.tool.settings and self.has_settings:
                 self._clean_settings(self.tool)
 
     def full_clean(self) -> None:
@@ -95,12 +96,14 @@ def ask_again_for_secrets(form: forms.BaseForm) -> None:
             form.add_error(name, "Not saved, because of the other errors. Enter it again.")
 
 
-def form_for(row: CatalogTool) -> type[RowForm]:
+def form_for(row: CatalogTool, *, with_settings: bool) -> type[RowForm]:
     entry = catalog.entry_for(row)
     if entry is None:
         return RowForm
-    fields = _parameter_fields(entry) | _setting_fields(entry)
-    return type("RowForm", (RowForm,), {"tool": entry.tool, **fields})
+    fields = _parameter_fields(entry) | (_setting_fields(entry) if with_settings else {})
+    return type(
+        "RowForm", (RowForm,), {"tool": entry.tool, "has_settings": with_settings, **fields}
+    )
 
 
 def callables_by_source() -> list[tuple[str, Any]]:

@@ -30,7 +30,7 @@ class HeaderInline(admin.StackedInline[McpHeader, McpServer]):
     extra = 1
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm(f"tools.{'change' if obj else 'add'}_mcpserver")
+        return request.user.is_superuser
 
     has_add_permission = has_delete_permission = has_view_permission = has_change_permission
 
@@ -40,6 +40,10 @@ class McpServerAdmin(CountsWhatGoes[McpServer]):
     form = ServerForm
     list_display = ["name", "source", "state", "tool_count"]
     search_fields = ["name"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        """Whoever gives the URL gets its headers and every call, and writes every result."""
+        return request.user.is_superuser
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # One on the URL would give it away to those who are not shown it.
@@ -100,7 +104,7 @@ class McpServerAdmin(CountsWhatGoes[McpServer]):
     def get_fields(self, request: HttpRequest, obj: McpServer | None = None) -> Any:
         if obj is None:
             return ["name", "url"]
-        shows_url = obj.url and self.has_change_permission(request, obj)
+        shows_url = obj.url and request.user.is_superuser
         return ["name", "url" if shows_url else "source", "enabled", "state", "tool_count"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> Any:

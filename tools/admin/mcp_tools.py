@@ -17,7 +17,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
-from tools.admin import history
+from tools.admin import history, holding
 from tools.admin.badges import badge
 from tools.mcp import rows
 from tools.mcp.facts import Facts
@@ -43,7 +43,8 @@ class McpToolAdmin(admin.ModelAdmin[McpTool]):
         return may_view or self.has_change_permission(request)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm("tools.change_catalogtool")
+        may_change = request.user.has_perm("tools.change_catalogtool")
+        return may_change and not (obj and obj.row and holding.not_held(request, [obj.row]))
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -106,6 +107,9 @@ class McpToolAdmin(admin.ModelAdmin[McpTool]):
     @transaction.atomic
     def _treat(self, request: HttpRequest, tools: QuerySet[McpTool], *, read_only: bool) -> None:
         found = [tool.row for tool in tools if tool.row]
+        if lacking := holding.not_held(request, found):
+            messages.error(request, holding.refusal(lacking))
+            return
         changed = [row for row in found if row.settings.get("read_only", False) != read_only]
         for row in changed:
             row.settings |= {"read_only": read_only}
@@ -136,7 +140,7 @@ class McpToolAdmin(admin.ModelAdmin[McpTool]):
             },
             "difference": _difference(tool),
             "seen": _digest(tool),
-            "may_accept": self.has_change_permission(request) and not tool.problem,
+            "may_accept": self.has_change_permission(request, tool) and not tool.problem,
         }
         return TemplateResponse(request, "admin/tools/mcptool/detail.html", context)
 
@@ -145,6 +149,8 @@ class McpToolAdmin(admin.ModelAdmin[McpTool]):
         if not self.has_change_permission(request):
             raise PermissionDenied
         tool = get_object_or_404(McpTool.objects.select_for_update(), pk=pk)
+        if not self.has_change_permission(request, tool):
+            raise PermissionDenied
         if request.POST.get("seen") != _digest(tool):
             messages.error(request, "The server has changed it again. Read the new difference.")
             return redirect("admin:tools_mcptool_change", tool.pk)

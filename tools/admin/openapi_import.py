@@ -51,7 +51,7 @@ class RowsForm(forms.Form):
 
 
 def import_view(admin: ModelAdmin[CatalogTool], request: HttpRequest) -> HttpResponse:
-    if not admin.has_add_permission(request):
+    if not request.user.is_superuser:  # It writes settings.
         raise PermissionDenied
     form: forms.Form = UploadForm()
     operations: list[Operation] = []

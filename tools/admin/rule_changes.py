@@ -9,12 +9,12 @@ from django.contrib.auth.models import Group, User
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import transaction
 from django.db.models import Q
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.defaultfilters import pluralize
 
 from tools.access import Holder
-from tools.admin import history
+from tools.admin import history, holding
 from tools.admin.access_cells import CHOICES, kind_of
 from tools.models import AccessRule, CatalogTool
 
@@ -26,6 +26,13 @@ WORDING = {
     None: "Removed the rule on {} for {}.",
 }
 CHANGES = ("add", "change", "delete")
+
+
+class Refusal(Exception):
+    """Its message is for the admin."""
+
+    def as_response(self) -> HttpResponse:
+        return HttpResponse(str(self), "text/plain; charset=utf-8", status=422)
 
 
 def may_see_rules(request: HttpRequest) -> bool:
@@ -77,6 +84,8 @@ def change_rules(
                 new.append(AccessRule(tool_id=tool.pk, allow=after, **{f"{kind}_id": holder.pk}))
     if not all(_may(request, action) for action in actions):
         raise PermissionDenied
+    if lacking := holding.not_held(request, tools):
+        raise Refusal(holding.refusal(lacking))
     if after is None:
         rules.delete()
     else:

@@ -62,6 +62,8 @@ def test_a_change_is_once_in_the_history_of_both_sides(admin_client, ada, row, t
     [(None, "allow", "add"), (False, "allow", "change"), (False, "default", "delete")],
 )
 def test_each_kind_of_change_needs_its_permission(staff, ada, row, held, before, choice, needed):
+    row.audience = "everyone"  # Staff set rules only on tools that they have.
+    row.save()
     set_rule(row, ada, before)
     response = click(staff("view_user", f"{held}_accessrule"), ada, row, ada, choice)
     now = ada.tool_rules.values_list("allow", flat=True).first()
