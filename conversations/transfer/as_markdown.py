@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from conversations.models import Conversation
 from conversations.transfer import exporting
+from conversations.transfer.inert_markdown import fenced, inert
 from conversations.transfer.records import PartRecord
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>#&~|$]")
@@ -29,13 +30,14 @@ def _part(part: PartRecord) -> str:
     match part.kind:
         case "call":
             called = _("Called %(name)s") % {"name": _plain(part.name)}
-            blocks = [f"**{called}**", _fenced(part.arguments), _("Result"), _fenced(part.result)]
+            blocks = [f"**{called}**", fenced(part.arguments), _("Result"), fenced(part.result)]
             return "\n\n".join(blocks)
         case "thinking":
             return _quoted(f"**{_('Thinking')}**\n\n{part.text}")
         case "notice":
             return f"*{_plain(part.text)}*"
-    return part.text
+    # Indented, it would belong to a list that the part before it ends in.
+    return inert(part.text.lstrip())
 
 
 def _plain(text: str) -> str:
@@ -44,9 +46,4 @@ def _plain(text: str) -> str:
 
 def _quoted(text: str) -> str:
     """Whatever markup the text leaves open ends with the quote."""
-    return "\n".join(f"> {line}" if line else ">" for line in text.splitlines())
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
-    return f"{fence}\n{text}\n{fence}"
+    return inert("\n".join(f"> {line}" if line else ">" for line in text.splitlines()))
