@@ -67,6 +67,8 @@ def read(text: str) -> Any:
         raise DocumentError(f"It is nested more than {MAX_DEPTH} deep.") from None
     except ValueError as error:
         raise DocumentError(f"It has a value that can't be read: {error}.") from None
+    except (LookupError, AttributeError, OverflowError):  # PyYAML's, as for `!!bool maybe`.
+        raise DocumentError("It has a value that doesn't fit its tag, or a bad escape.") from None
     _check_size(value)
     return value
 

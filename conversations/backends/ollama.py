@@ -213,6 +213,17 @@ def _message(message: PromptMessage) -> dict[str, Any]:
 
 def _chunks(data: bytes) -> Iterator[Chunk]:
     line = json.loads(data)
+    try:
+        yield from _chunks_of(line)
+    except (AttributeError, LookupError, OverflowError, TypeError) as error:
+        raise json.JSONDecodeError("A field is not as Ollama writes it", "", 0) from error
+
+
+def _count(value: object) -> int:
+    return value if isinstance(value, int) and 0 < value < 2**31 else 0
+
+
+def _chunks_of(line: Any) -> Iterator[Chunk]:
     if "error" in line:
         raise ollama.ResponseError(str(line["error"]))
     for token in line.get("logprobs") or ():
@@ -228,7 +239,7 @@ def _chunks(data: bytes) -> Iterator[Chunk]:
     if line.get("done"):
         yield End(
             cut_off=line.get("done_reason") == "length",
-            prompt_tokens=line.get("prompt_eval_count", 0),
-            reply_tokens=line.get("eval_count", 0),
+            prompt_tokens=_count(line.get("prompt_eval_count")),
+            reply_tokens=_count(line.get("eval_count")),
             reply_seconds=line.get("eval_duration", 0) / 1e9,
         )

@@ -6,11 +6,13 @@ from collections.abc import AsyncGenerator, Callable, Iterable
 from typing import Any, Self
 
 import httpx
+from django.utils.translation import gettext as _
 
-from conversations.backends.protocol import Chunk, Text, Thinking
+from conversations.backends.protocol import BackendError, Chunk, Text, Thinking
 
 # With the work that follows a read, this keeps a token under 100 ms from the screen.
 READ_SECONDS = 0.088
+MAX_LINE_BYTES = 16_000_000
 
 
 class Pacer:
@@ -27,7 +29,7 @@ class Pacer:
         self._network.read = self._paced_read
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *_details: object) -> None:
         # The connection may already be back in the pool, and paced by its next user.
         if self._network.read == self._paced_read:
             del self._network.read
@@ -44,10 +46,17 @@ async def read_paced(
     response: httpx.Response, read_line: Callable[[bytes], Iterable[Chunk]]
 ) -> AsyncGenerator[Chunk, None]:
     """The chunks in a response's lines. httpx's own lines also end at U+0085 and U+2028."""
-    tail, words = b"", 0
+    tail, words = bytearray(), 0
     with Pacer(response) as pacer:
         async for data in response.aiter_bytes():
-            *lines, tail = (tail + data).split(b"\n")
+            *lines, rest = data.split(b"\n")
+            if lines and tail:
+                lines[0] = bytes(tail) + lines[0]
+                tail.clear()
+            tail += rest
+            if len(tail) > MAX_LINE_BYTES:
+                too_long = _("The model server sent a line of more than %s bytes.")
+                raise BackendError(too_long % f"{MAX_LINE_BYTES:,}")
             for line in filter(None, lines):
                 for chunk in read_line(line):
                     # The first words, and whatever follows a call, are read at once.

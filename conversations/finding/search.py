@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import cast
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -16,7 +17,11 @@ from conversations.models import Conversation
 PAGE_SIZE = 20
 # So that one long chat does not crowd out the rest.
 MESSAGES_PER_CHAT = 3
+# The most candidates that one request checks, since all of them may be false.
 LOOK_AHEAD = 500
+
+Match = tuple[Conversation, list[Stretch]]
+Checked = dict[Candidate, Match | None]
 
 
 @dataclass(frozen=True)
@@ -36,45 +41,51 @@ class Results:
 def search(user: User, text: str, *, chat_id: UUID | None = None, offset: int = 0) -> Results:
     """A page of matches, by chat. With `chat_id`, only that chat's, and none is left out."""
     query = Query(text)
-    results = Results([], offset if query.prefixes else None)
-    while not results.chats and (start := results.next_offset) is not None:
-        found = candidates(user.pk, query.prefixes, chat_id=chat_id, offset=start, limit=LOOK_AHEAD)
-        taken, crowded, used = _page(found, PAGE_SIZE if chat_id else MESSAGES_PER_CHAT)
-        is_last = used == len(found) < LOOK_AHEAD
-        chats = _checked(user, query, taken, crowded)
-        results = Results(chats, None if is_last else start + used)
-    return results
+    if not query.prefixes:
+        return Results([], None)
+    found = candidates(user.pk, query.prefixes, chat_id=chat_id, offset=offset, limit=LOOK_AHEAD)
+    checked: Checked = {}
+    while True:
+        taken, crowded, used = _page(found, PAGE_SIZE if chat_id else MESSAGES_PER_CHAT, checked)
+        if not (unchecked := [candidate for candidate in taken if candidate not in checked]):
+            break
+        checked |= _check(user, query, unchecked)
+    chats: dict[UUID, FoundChat] = {}
+    for candidate in taken:
+        chat, shown = cast(Match, checked[candidate])
+        if chat.pk not in chats:
+            chats[chat.pk] = FoundChat(chat, highlighted(chat.title, query), chat.pk in crowded)
+        if candidate.message_id:
+            chats[chat.pk].snippets[candidate.message_id] = shown
+    return Results(list(chats.values()), None if used == len(found) < LOOK_AHEAD else offset + used)
 
 
-def _page(found: list[Candidate], per_chat: int) -> tuple[list[Candidate], set[UUID], int]:
+def _page(
+    found: list[Candidate], per_chat: int, checked: Checked
+) -> tuple[list[Candidate], set[UUID], int]:
     """Those to show, the chats that had more, and how many candidates that took."""
     taken: list[Candidate] = []
     counts: Counter[UUID] = Counter()
     used = 0
     while used < len(found) and len(taken) < PAGE_SIZE:
         candidate = found[used]
-        counts[candidate.chat_id] += bool(candidate.message_id)
-        if counts[candidate.chat_id] <= per_chat:
-            taken.append(candidate)
         used += 1
+        if checked.get(candidate, True):
+            counts[candidate.chat_id] += bool(candidate.message_id)
+            if counts[candidate.chat_id] <= per_chat:
+                taken.append(candidate)
     return taken, {chat_id for chat_id, count in counts.items() if count > per_chat}, used
 
 
-def _checked(
-    user: User, query: Query, taken: list[Candidate], crowded: set[UUID]
-) -> list[FoundChat]:
+def _check(user: User, query: Query, unchecked: list[Candidate]) -> Checked:
     """The index knows that a phrase's pieces are there, but not that they are together."""
-    chats = chats_of(user).in_bulk({candidate.chat_id for candidate in taken})
-    texts = texts_of([candidate.message_id for candidate in taken if candidate.message_id])
-    found: dict[UUID, FoundChat] = {}
-    for chat_id, message_id in taken:
-        if (chat := chats.get(chat_id)) is None:
-            continue
-        shown = snippet(texts[message_id].strip(), query) if message_id else []
-        if shown or (not message_id and query.matches(fold(chat.title))):
-            if chat_id not in found:
-                title = highlighted(chat.title, query)
-                found[chat_id] = FoundChat(chat, title, has_more=chat_id in crowded)
-            if message_id:
-                found[chat_id].snippets[message_id] = shown
-    return list(found.values())
+    chats = chats_of(user).in_bulk({candidate.chat_id for candidate in unchecked})
+    texts = texts_of([candidate.message_id for candidate in unchecked if candidate.message_id])
+    checked: Checked = dict.fromkeys(unchecked)
+    for candidate in unchecked:
+        if chat := chats.get(candidate.chat_id):
+            message_id = candidate.message_id
+            shown = snippet(texts[message_id].strip(), query) if message_id else []
+            if shown or (not message_id and query.matches(fold(chat.title))):
+                checked[candidate] = chat, shown
+    return checked

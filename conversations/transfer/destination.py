@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from conversations.assistants.forms import OptionsForm
 from conversations.attachments.storing import BadFile, store
 from conversations.models import Assistant, Attachment, ChatModel, Folder
+from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
 from conversations.transfer.records import FileRecord
 from conversations.transfer.report import Report
 from conversations.transfer.upload import Damaged, Upload
@@ -65,6 +66,14 @@ class Destination:
         if name := name.strip()[:100]:
             return Folder.objects.get_or_create(user_id=self.user.pk, name=name)[0].pk
         return None
+
+
+def valid_instructions(text: str, omit: Omit) -> str:
+    """Whole or not at all, since a part could say something else."""
+    if len(text) <= MAX_INSTRUCTION_CHARACTERS:
+        return text
+    omit(_("Instructions of more than %s characters.") % f"{MAX_INSTRUCTION_CHARACTERS:,}")
+    return ""
 
 
 def valid_options(options: dict[str, Any], omit: Omit) -> dict[str, float | bool]:

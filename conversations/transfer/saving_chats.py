@@ -19,7 +19,7 @@ from conversations.models import Conversation, Message, Part, Turn
 from conversations.models.attachments import MessageFile
 from conversations.models.lease import Status
 from conversations.transfer import tree
-from conversations.transfer.destination import Destination, Omit, valid_options
+from conversations.transfer.destination import Destination, Omit, valid_instructions, valid_options
 from conversations.transfer.identity import find_chat, translated
 from conversations.transfer.records import ChatRecord, MessageRecord, Unreadable
 from conversations.transfer.tree import Node
@@ -74,7 +74,7 @@ def _new_chat(
         title=(" ".join(record.title[:400].split()) or opening or _("Imported chat"))[:200],
         model_name=into.model(record.model),
         assistant_id=into.assistants.get(record.assistant),
-        instructions=record.instructions,
+        instructions=valid_instructions(record.instructions, omit),
         options=valid_options(record.options, omit),
         folder_id=into.folder(record.folder),
         is_pinned=record.is_pinned,

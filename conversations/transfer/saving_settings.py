@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations.models import Assistant, Preferences
-from conversations.transfer.destination import Destination, Omit, valid_options
+from conversations.transfer.destination import Destination, Omit, valid_instructions, valid_options
 from conversations.transfer.records import AssistantRecord, Manifest, PreferencesRecord
 from conversations.transfer.tree import key_of
 from tools.models import CatalogTool, OwnSwitch
@@ -28,7 +28,7 @@ def _save_preferences(record: PreferencesRecord, into: Destination, omit: Omit) 
     preferences, defaults = Preferences.of(into.user), Preferences()
     for name, label, value, is_usable in [
         ("model_name", _("Default model"), record.model, record.model in into.models),
-        ("instructions", _("Instructions"), record.instructions, True),
+        ("instructions", _("Instructions"), valid_instructions(record.instructions, omit), True),
         ("time_zone", _("Time zone"), record.time_zone, record.time_zone in available_timezones()),
         ("theme", _("Theme"), record.theme, True),
     ]:
@@ -49,11 +49,12 @@ def _save_preferences(record: PreferencesRecord, into: Destination, omit: Omit) 
 def _save_assistant(record: AssistantRecord, into: Destination, omit: Omit) -> None:
     same = Q(pk=key_of(record.id)) | Q(name=record.name, created_at=record.created_at)
     assistant = Assistant.objects.filter(same, owner=into.user.pk).first()
+    instructions = valid_instructions(record.instructions, omit)
     if assistant is None:
         assistant = Assistant.objects.create(
             owner_id=into.user.pk,
             name=record.name,
-            instructions=record.instructions,
+            instructions=instructions,
             model_name=into.model(record.model),
             options=valid_options(record.options, omit),
             limits_tools=record.tools is not None,
@@ -66,7 +67,7 @@ def _save_assistant(record: AssistantRecord, into: Destination, omit: Omit) -> N
         # A group of the same name may be other people here.
         if record.groups:
             omit(_("Its sharing with %(names)s.") % {"names": ", ".join(record.groups)})
-    elif assistant.instructions != record.instructions:
+    elif assistant.instructions != instructions:
         omit(
             _("%(setting)s: you have set another here, which stays.")
             % {"setting": _("Instructions")}

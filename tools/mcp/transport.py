@@ -14,13 +14,43 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tools.mcp.targets import Target
 
-MAX_EVENT_BYTES = 64_000_000
+MAX_REPLY_BYTES = 64_000_000
 KEPT_OUTPUT_BYTES = 64_000
 SHOWN_OUTPUT_CHARACTERS = 2_000
 NEEDS_OAUTH = (
     "It needs an OAuth sign-in, which Callboard does not do. "
     "If it also takes a token, an admin can give that as an Authorization header."
 )
+
+
+class CappedBody(httpx2.AsyncByteStream):
+    """The SDK caps each event of a stream, but reads any other reply whole."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        self._body, self._announced = (
+            response.stream,
+            int(response.headers.get("content-length", 0)),
+        )
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for piece in self._body:
+            size += len(piece)
+            if max(size, self._announced) > MAX_REPLY_BYTES:
+                raise httpx2.StreamError(f"it is larger than {MAX_REPLY_BYTES:,} bytes.")
+            yield piece
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
+async def _cap(response: httpx2.Response) -> None:
+    # Compression was not asked for, and a small body could unpack to any size.
+    response.headers.pop("content-encoding", None)
+    is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
+    if not (is_stream and response.is_success):
+        response.stream = CappedBody(response)
 
 
 class Transport:
@@ -65,15 +95,15 @@ class Transport:
     async def _http(self) -> AsyncIterator[Any]:
         async with (
             httpx2.AsyncClient(
-                headers=self._target.values,
+                headers={**self._target.values, "Accept-Encoding": "identity"},
                 timeout=httpx2.Timeout(10, read=None),  # Each call has its row's own limit.
                 trust_env=False,
-                event_hooks={"response": [self._note_status]},
+                event_hooks={"response": [self._note_status, _cap]},
             ) as client,
             streamable_http_client(
                 self._target.url,
                 http_client=client,
-                max_sse_event_size=MAX_EVENT_BYTES,
+                max_sse_event_size=MAX_REPLY_BYTES,
                 keep_open_on_network_error=True,
             ) as streams,
         ):
