@@ -2,6 +2,7 @@
 cookies, CSRF checks and compression they have no use for."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -47,30 +48,30 @@ async def _route(connection: Connection) -> None:
         allowed = {"access-control-allow-headers": asked, "access-control-max-age": "7200"}
         return await connection.answer({}, 200, **allowed)
     key = await in_database(keys.admit, connection.headers.get("authorization", ""))
-    match connection.path.removeprefix(PREFIX).rstrip("/").split("/", 1):
-        case ["chat", "completions"]:
-            _require("POST", connection)
-            await _complete(key, connection)
-        case ["models"]:
-            _require("GET", connection)
-            await model_list.refresh_if_stale()
-            listed = await in_database(targets.listing, key.user)
-            await connection.answer({"object": "list", "data": listed})
-        case ["models", name]:
-            _require("GET", connection)
-            await model_list.refresh_if_stale()
-            target = await in_database(targets.find, key.user, name)
-            await connection.answer(targets.describe(target))
-        case _:
-            served = "Callboard serves /v1/models and /v1/chat/completions, and no other path."
-            raise ApiError(served, code="unknown_url", status=404)
-    return None
+    path = connection.path.removeprefix(PREFIX).rstrip("/")
+    for pattern, (method, view) in ROUTES.items():
+        if found := re.fullmatch(pattern, path):
+            _require(method, connection)
+            return await view(key, connection, *found.groups())
+    served = "Callboard serves /v1/models and /v1/chat/completions, and no other path."
+    raise ApiError(served, code="unknown_url", status=404)
 
 
 def _require(method: str, connection: Connection) -> None:
     if connection.method != method:
         message = f"This path takes only {method}."
         raise ApiError(message, code="method_not_allowed", status=405, headers={"allow": method})
+
+
+async def _list_models(key: ApiKey, connection: Connection) -> None:
+    await model_list.refresh_if_stale()
+    listed = await in_database(targets.listing, key.user)
+    await connection.answer({"object": "list", "data": listed})
+
+
+async def _describe_model(key: ApiKey, connection: Connection, name: str) -> None:
+    await model_list.refresh_if_stale()
+    await connection.answer(targets.describe(await in_database(targets.find, key.user, name)))
 
 
 async def _complete(key: ApiKey, connection: Connection) -> None:
@@ -85,3 +86,10 @@ async def _complete(key: ApiKey, connection: Connection) -> None:
         await model_list.refresh_if_stale()
         plan = await in_database(completion.plan, key, asked, is_retry=is_retry)
     await Delivery(plan, connection).run()
+
+
+ROUTES: dict[str, tuple[str, Callable[..., Awaitable[None]]]] = {
+    "chat/completions": ("POST", _complete),
+    "models": ("GET", _list_models),
+    "models/(.+)": ("GET", _describe_model),
+}
