@@ -61,9 +61,9 @@ class Link:
             self._wake_writer()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._all_sent.wait(), TICK_SECONDS)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.wait(self._tasks)
+        # More than once, if need be: see _is_cancelled.
+        while running := [task for task in self._tasks if task.cancel()]:
+            await asyncio.wait(running, timeout=RETRY_SECONDS)
         self._enter("off")
         self._subscribers.clear()
         self.on_tick.clear()
@@ -88,16 +88,12 @@ class Link:
             self._wake_writer()
 
     async def recall(self, key: str) -> str | None:
-        if self._client is None:
-            return None
-        from redis import RedisError
-
-        try:
-            async with asyncio.timeout(RECALL_SECONDS):
-                value = await self._client.get(self._prefix + key)
-        except (RedisError, OSError):
-            return None
-        return value if isinstance(value, str) else None
+        if self._client:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(RECALL_SECONDS):
+                    # Shielded, or a Stop could be lost: see _is_cancelled.
+                    return await asyncio.shield(_get(self._client, self._prefix + key))
+        return None
 
     def _note_change(self, channel: str) -> None:
         if self._client:
@@ -131,7 +127,7 @@ class Link:
             socket_connect_timeout=patience,
         )
         # Channels, unlike keys, are common to all the numbered databases of a Redis.
-        self._prefix = f"callboard:{client.get_connection_kwargs().get('db', 0)}:"
+        self._prefix = f"callboard:{client.connection_pool.connection_kwargs.get('db', 0)}:"
         async with client, client.pubsub() as channels:
             await channels.subscribe(self._prefix + self.worker)
             self._client, self._outbox, self._silent_ticks = client, [], 0
@@ -157,7 +153,7 @@ class Link:
         raise TimeoutError("It has stopped delivering messages.")
 
     async def _write(self, client: "Redis", channels: "PubSub") -> None:
-        while await self._has_mail.wait():
+        while not _is_cancelled() and await self._has_mail.wait():
             self._has_mail.clear()
             changed, self._changed_channels = self._changed_channels, set()
             commands, self._outbox = self._outbox, []
@@ -176,6 +172,8 @@ class Link:
 
     async def _read(self, channels: "PubSub") -> None:
         async for received in channels.listen():
+            if _is_cancelled():
+                return
             self._silent_ticks = 0
             if subscriber := self._subscribers.get(received["channel"].removeprefix(self._prefix)):
                 _guarded(self._deliver, subscriber, received)
@@ -197,6 +195,22 @@ class Link:
         self.state = state
         for callback in self.on_tick:
             _guarded(callback)
+
+
+async def _get(client: "Redis", key: str) -> str | None:
+    from redis import RedisError
+
+    try:
+        value = await client.get(key)
+    except (RedisError, OSError):
+        return None
+    return value if isinstance(value, str) else None
+
+
+def _is_cancelled() -> bool:
+    """redis-py sends through `wait_for`, which on Python 3.11 can swallow a cancellation."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 def _guarded(callback: Callable[..., None], *arguments: object) -> None:

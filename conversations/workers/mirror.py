@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import cast
 from uuid import UUID
 
 from django.core import serializers
@@ -11,6 +12,7 @@ from conversations.turn import events
 from conversations.turn.reply import Reply, look_of
 from conversations.turn.transcript import Transcript
 from conversations.workers.link import Message
+from tools.models import ToolCall
 
 
 class Original:
@@ -30,7 +32,7 @@ class Original:
     def news(self) -> Message:
         """Message 0 holds the whole reply."""
         parts = self._reply.parts
-        facts = {
+        facts: Message = {
             "reply": self._reply.message_id,
             "activity": self._reply.activity,
             "offered": list(self._transcript.offered_tools),
@@ -71,7 +73,7 @@ class Mirror:
                 yield events.PartAdded(part)
             if kind == Part.Kind.CALL:
                 [call] = serializers.deserialize("python", content)
-                part.call = call.object
+                part.call = cast(ToolCall, call.object)
                 yield events.CallChanged(part)
             else:
                 part.text += content

@@ -11,6 +11,7 @@ a Redis.
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -105,6 +106,8 @@ if __name__ == "__main__":
         sys.exit(f"{MISSING}.")
     if redis.find_program() is None:
         sys.exit(f"{redis.MISSING}.")
+    # PostgreSQL detaches itself, and would outlive a run that is ended.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Postgres() as postgres, redis.Redis() as cache:
         urls = {"CALLBOARD_TEST_DATABASE_URL": postgres.url, "CALLBOARD_TEST_REDIS_URL": cache.url}
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | urls))

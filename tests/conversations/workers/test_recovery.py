@@ -1,3 +1,4 @@
+import asyncio
 import uuid
 
 import pytest
@@ -9,7 +10,7 @@ from conversations.models import ModelServer, Part
 from conversations.turn import store
 from conversations.web.replies import ShownReply
 from conversations.web.screen import Screen
-from conversations.workers.link import link
+from conversations.workers.link import Link, link
 from tests.support import redis
 from tests.support.live_server import LiveServer
 from tests.support.live_tab import LiveTab
@@ -85,6 +86,19 @@ async def test_a_worker_that_never_saw_a_chat_finds_its_server(chat, settings):
             assert traffic.choose(servers, chat.id) is home
         finally:
             await link.stop()
+
+
+@pytest.mark.skipif(redis.find_program() is None, reason=redis.MISSING)
+async def test_a_link_can_be_stopped_at_any_step_of_connecting(settings):
+    with redis.Redis() as cache:
+        settings.REDIS_URL = cache.url
+        for steps in range(60):
+            (own := Link()).start()
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            async with asyncio.timeout(10):
+                await own.stop()
+            assert own.state == "off"
 
 
 def test_a_lone_server_interrupts_a_turn_that_outlasts_its_time_to_stop(ollama):
