@@ -6,6 +6,7 @@ that falls behind costs no memory.
 """
 
 import asyncio
+import contextlib
 import math
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from django.template.loader import render_to_string
 from conversations import branches, chats, draining
 from conversations.branches import Versions
 from conversations.database import in_database
-from conversations.models import Conversation
+from conversations.models import Conversation, Message
 from conversations.turn import events, hub, runner
 from conversations.web import entry, frames, thread
 from conversations.web.frames import Change, Frames
@@ -132,6 +133,13 @@ class Feed:
 
     async def _changes(self) -> list[Change]:
         changes: list[Change] = []
+        answers, self._answers = self._answers, []
+        if refused := _refused_ids(answers):
+            # Its sender would write a refused message again. But it may have come twice, and been
+            # stored the first time. If this can't be read, the socket closes with no answer.
+            stored = Message.objects.filter(conversation=self._chat_id, pk__in=refused)
+            for message_id in await in_database(lambda: list(stored.values_list("pk", flat=True))):
+                answers[refused[message_id]], self._must_read = ["ok", str(message_id)], True
         # A turn can begin while the database is read, and call for another reading.
         while self._must_read or self._loop.time() > self._trusted_until:
             reads_messages, self._must_read = self._must_read, False
@@ -162,8 +170,7 @@ class Feed:
         if self._chat and self._chat.updated_at != self._listed_at:
             self._listed_at = self._chat.updated_at
             changes.append(["chat", render_to_string("chat/chat_row.html", {"row": self._chat})])
-        changes, self._answers = changes + self._answers, []
-        return changes
+        return changes + answers
 
     def _read(self, reads_messages: bool) -> tuple[int | None, list[Shown]]:
         """Check that the socket may still listen. Give the depth to cut at, and what is new."""
@@ -191,3 +198,13 @@ class Feed:
             if stale is not None and stale < start:
                 return stale, thread.read_end(self._chat_id, stale, around=stale)
         return fork, shown
+
+
+def _refused_ids(answers: list[Change]) -> dict[UUID, int]:
+    """With the place of each among the answers."""
+    found = {}
+    for place, (kind, action_id, *_) in enumerate(answers):
+        if kind == "refused":
+            with contextlib.suppress(ValueError):
+                found[UUID(str(action_id))] = place
+    return found
