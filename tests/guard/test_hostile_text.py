@@ -61,7 +61,12 @@ def hostile(beacon):
 def site(ollama, page):
     """The scripted model's own port stands for another host."""
     contacts = []
-    ollama.routes["/beacon"] = lambda handler, body: contacts.append(handler.path)
+
+    def note_contact(handler, body):
+        contacts.append(handler.path)
+        handler.send_error(404)
+
+    ollama.routes["/beacon"] = note_contact
     server = LiveServer(ollama.url)
     (server.data_dir / "tools").mkdir(exist_ok=True)
     (server.data_dir / "tools/for_tests.py").write_text(TOOLS)
