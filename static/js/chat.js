@@ -43,7 +43,8 @@ export function openChat(element) {
       if (first === "messages") gaps.watch();
     },
     onEnd(code) {
-      if (code === SIGNED_OUT) return location.assign(`${element.dataset.signIn}?next=${location.pathname}`);
+      // The page leads to sign-in, unless this browser has a new session, as after a new password.
+      if (code === SIGNED_OUT) return location.reload();
       removeRow(element.dataset.id);
       composer.moveDraft(() => element.classList.add("empty"));
       byId("new-chat").click();
