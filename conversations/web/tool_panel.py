@@ -9,7 +9,8 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
 from conversations.chats import chats_of
-from conversations.models import Consent
+from conversations.models import Assistant, Consent
+from conversations.turn import briefing
 from conversations.web import own_secrets
 from conversations.web.entry import Request, signed_in
 from tools import catalog
@@ -23,6 +24,8 @@ def panel(request: Request, chat_id: UUID) -> HttpResponse:
     access = Access.of(request.user)
     listed = (entry for entry in catalog.entries() if not (entry.is_helper or entry.problem))
     entries = [entry for entry in listed if access.decide(entry.row).allowed]
+    if (kept_to := briefing.tools_of(_assistant(request, chat_id))) is not None:
+        entries = [entry for entry in entries if entry.row.pk in kept_to]
     consents = _consents(request.user, chat_id).filter(tool_revision=F("tool__revision"))
     context = {
         "entries": entries,
@@ -52,6 +55,16 @@ def revoke(request: Request, chat_id: UUID, tool_id: int) -> HttpResponse:
     get_object_or_404(chats_of(request.user), pk=chat_id)
     _consents(request.user, chat_id).filter(tool__pk=tool_id).delete()
     return render(request, "chat/revoked.html")
+
+
+def _assistant(request: Request, chat_id: UUID) -> Assistant | None:
+    """A chat that has no row yet names its assistant in the query."""
+    chat = chats_of(request.user).filter(pk=chat_id).first()
+    try:
+        wanted = chat.assistant_id if chat else UUID(request.GET.get("assistant", ""))
+    except ValueError:
+        return None
+    return Assistant.objects.usable_by(request.user).filter(pk=wanted).first() if wanted else None
 
 
 def _consents(user: User, chat_id: UUID) -> QuerySet[Consent]:

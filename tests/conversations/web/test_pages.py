@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from conversations.models import ChatModel, Consent, Conversation
+from conversations.models import Assistant, ChatModel, Consent, Conversation
 from tests.support.scripted_ollama import MODEL
 from tools.models import AccessRule, CatalogTool, OwnSwitch, ToolCall
 
@@ -143,3 +143,16 @@ def test_a_chat_never_moves_to_another_model_unasked(client, ada, store_chat):
     ChatModel.objects.create(name="other:latest")
     page = client.get(f"/chats/{store_chat(ada).pk}/").text
     assert f"selected>{MODEL} (no longer offered)" in page
+
+
+def test_the_tool_panel_keeps_to_the_assistants_tools(client, ada, store_chat):
+    assistant = Assistant.objects.create(owner=ada, name="Sums", limits_tools=True)
+    assistant.tools.add(CatalogTool.objects.get(name="calculate"))
+    saved = store_chat(ada)
+    assert "convert_units" in client.get(f"/chats/{saved.pk}/tools/").text
+    Conversation.objects.update(assistant=assistant)
+    unsaved = re.search(
+        r'hx-get="([^"]+/tools/[^"]*)"', client.get(f"/?assistant={assistant.pk}").text
+    )
+    for url in [f"/chats/{saved.pk}/tools/", unsaved[1]]:
+        assert re.findall(r'data-tool="(\w+)"', client.get(url).text) == ["calculate"]
