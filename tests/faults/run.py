@@ -1,4 +1,4 @@
-"""Chats under seeded faults: `python -m tests.faults.run --faults 200 --seed 1`.
+"""Chats under seeded faults: `python -m tests.faults.run --seed 7`.
 
 The seed fixes the faults, their order and what each person asks. Timing is the machine's.
 """
@@ -90,9 +90,9 @@ async def _until_under_way(journal):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--faults", type=int, default=200)
-    parser.add_argument("--people", type=int, default=16)
-    parser.add_argument("--interval", type=float, default=1.3, help="mean seconds between faults")
+    parser.add_argument("--faults", type=int, default=204)
+    parser.add_argument("--people", type=int, default=14)
+    parser.add_argument("--interval", type=float, default=0.95, help="mean seconds between faults")
     parser.add_argument("--slack", type=float, default=0, help="seconds that a save may be late")
     parser.add_argument("--sqlite", dest="on_sqlite", action="store_true", help="one worker")
     options = parser.parse_args()
