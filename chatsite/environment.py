@@ -101,12 +101,14 @@ def postgres() -> dict[str, Any] | None:
     # The value holds a password, so no error repeats it.
     malformed = "DATABASE_URL must look like postgres://user:password@host:5432/name."
     try:
-        database = dict(dj_database_url.parse(value))
+        database: dict[str, Any] = dict(dj_database_url.parse(value))
     except ValueError:
         raise ImproperlyConfigured(malformed) from None
     if database["ENGINE"] != "django.db.backends.postgresql":
         raise ImproperlyConfigured(malformed)
     require_extra("DATABASE_URL", extra="postgres", module="psycopg")
+    # A host that has gone silent would hold each request, and /healthz, for over two minutes.
+    database["OPTIONS"] = {"connect_timeout": 5} | database.get("OPTIONS", {})
     return database
 
 

@@ -27,7 +27,8 @@ class Key(NamedTuple):
         return str(getattr(settings, self.setting))
 
 
-KEYS = [Key("SECRET_KEY", "secret-key"), Key("ENCRYPTION_KEY", "encryption-key")]
+ENCRYPTION_KEY = Key("ENCRYPTION_KEY", "encryption-key")
+KEYS = [Key("SECRET_KEY", "secret-key"), ENCRYPTION_KEY]
 
 
 def check_that_workers_agree() -> None:

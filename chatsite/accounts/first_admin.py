@@ -1,13 +1,14 @@
 """The one-time link with which the first admin is created."""
 
-from pathlib import Path
+import secrets
 
-from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare
 
-from chatsite import data_folder
+# The cache is in the database, so every worker knows the token.
+ENTRY = "first-admin-token"
 
 
 def is_needed() -> bool:
@@ -17,27 +18,16 @@ def is_needed() -> bool:
 def link_path() -> str | None:
     """The same until it is used, so that a restart does not spoil a form that is open."""
     if not is_needed():
-        _token_file().unlink(missing_ok=True)
+        use_up()
         return None
-    return reverse("first-admin", args=[data_folder.secret(_token_file())])
+    return reverse("first-admin", args=[cache.get_or_set(ENTRY, secrets.token_urlsafe(38), None)])
 
 
 def is_valid(token: str) -> bool:
-    try:
-        expected = _token_file().read_text(encoding="utf-8").strip()
-    except FileNotFoundError:
-        return False
-    return constant_time_compare(token, expected) and is_needed()
+    expected = cache.get(ENTRY)
+    return expected is not None and constant_time_compare(token, expected) and is_needed()
 
 
 def use_up() -> bool:
     """True for only one caller, however many race."""
-    try:
-        _token_file().unlink()
-    except FileNotFoundError:
-        return False
-    return True
-
-
-def _token_file() -> Path:
-    return Path(settings.DATA_DIR) / "first-admin-token"
+    return cache.delete(ENTRY)

@@ -4,7 +4,8 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -18,9 +19,11 @@ from django.db.models import FileField, Model
 
 from chatsite import data_folder
 from chatsite.backups import archive, places, rows, sqlite_copies
-from chatsite.keys import KEYS
+from chatsite.keys import ENCRYPTION_KEY, KEYS
+from tools import secrets
+from tools.models import KeyFingerprint
 
-NOT_COPIED = ("-wal", "-shm", "-journal", ".pyc")
+SQLITE_SIDE_FILES = ("wal", "shm", "journal")
 
 
 def back_up(path: Path, warn: Callable[[str], None]) -> archive.Manifest:
@@ -44,10 +47,28 @@ def back_up(path: Path, warn: Callable[[str], None]) -> archive.Manifest:
             for table, model in models.items():
                 for number, piece in enumerate(_pieces(rows.dump(model))):
                     writer.add_bytes(f"rows/{table}/{number}.jsonl", piece)
-            for model in models.values():
-                _add_uploads(writer, model, warn)
+            found = Counter(_add_upload(writer, name, warn) for name in _uploads(models.values()))
             _add_folder(writer)
+        # Signs of a shell, such as cron's, that lacks the server's settings.
+        lacks = {
+            "CALLBOARD_UPLOADS": found[False] > 0 and not found[True],
+            ENCRYPTION_KEY.variable: _has_generated_a_wrong_key(manifest),
+        }
+    if variables := [variable for variable, is_lacking in lacks.items() if is_lacking]:
+        raise CommandError(
+            f"{path} has the database, but not all that belongs to it. "
+            f"Set {' and '.join(variables)} as on the server, and back up again."
+        )
     return manifest
+
+
+def _has_generated_a_wrong_key(manifest: archive.Manifest) -> bool:
+    if ENCRYPTION_KEY.is_generated and KeyFingerprint._meta.db_table in manifest.tables:
+        try:
+            secrets.check_key()
+        except secrets.WrongKey:
+            return True
+    return False
 
 
 @contextmanager
@@ -90,19 +111,24 @@ def _pieces(lines: Iterator[bytes]) -> Iterator[bytearray]:
         yield piece
 
 
-def _add_uploads(writer: archive.Writer, model: type[Model], warn: Callable[[str], None]) -> None:
-    for field in model._meta.concrete_fields:
-        if not isinstance(field, FileField):
-            continue
-        names = model._base_manager.order_by().values_list(field.name, flat=True)
-        for name in filter(None, names.iterator()):
-            try:
-                with default_storage.open(name) as file:
-                    size = file.seek(0, os.SEEK_END)
-                    file.seek(0)
-                    writer.add(f"uploads/{name}", file, size)
-            except FileNotFoundError:
-                warn(f"The upload {name} is left out: it is missing, or has just been deleted.")
+def _uploads(models: Iterable[type[Model]]) -> Iterator[str]:
+    for model in models:
+        for field in model._meta.concrete_fields:
+            if isinstance(field, FileField):
+                names = model._base_manager.order_by().values_list(field.name, flat=True)
+                yield from filter(None, names.iterator())
+
+
+def _add_upload(writer: archive.Writer, name: str, warn: Callable[[str], None]) -> bool:
+    try:
+        with default_storage.open(name) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            writer.add(f"uploads/{name}", file, size)
+    except FileNotFoundError:
+        warn(f"The upload {name} is left out: it is missing, or has just been deleted.")
+        return False
+    return True
 
 
 def _add_folder(writer: archive.Writer) -> None:
@@ -124,7 +150,20 @@ def _add_folder(writer: archive.Writer) -> None:
 
 def _folder_files() -> Iterator[Path]:
     for entry in archive.FOLDER_ENTRIES:
-        paths = [top := settings.DATA_DIR / entry]
-        for folder, _, names in os.walk(top, followlinks=True):
-            paths += [Path(folder, name) for name in names if not name.endswith(NOT_COPIED)]
-        yield from filter(Path.is_file, paths)
+        yield from _files_at(settings.DATA_DIR / entry)
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    """Not `os.walk`, which passes over a folder that it may not read."""
+    if path.is_dir():
+        for child in path.iterdir():
+            yield from _files_at(child)
+    elif path.is_file() and path.suffix != ".pyc" and not _is_part_of_a_database(path):
+        yield path
+
+
+def _is_part_of_a_database(path: Path) -> bool:
+    """The database's own copy holds what these do."""
+    name, _, ending = path.name.rpartition("-")
+    main = path.parent / name
+    return ending in SQLITE_SIDE_FILES and main.is_file() and sqlite_copies.is_database(main)

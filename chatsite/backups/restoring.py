@@ -14,7 +14,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
@@ -110,9 +110,9 @@ def _unpack(path: Path, manifest: archive.Manifest, warn: Callable[[str], None])
 def _load_rows(member: Member, model: type[Model], columns: list[str]) -> None:
     try:
         rows.load(model, columns, member.content)
-    except (DataError, IntegrityError, ValidationError, ValueError, FieldDoesNotExist) as error:
+    except (ValidationError, ValueError, FieldDoesNotExist) as error:
         cause = str(error).partition("\n")[0]
-        raise CommandError(f"A row in rows/{member.name} can't be stored: {cause}") from error
+        raise CommandError(f"A row of {model._meta.db_table} can't be stored: {cause}") from error
 
 
 def _check_rows(manifest: archive.Manifest, models: dict[str, type[Model]]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.apps import apps
-from django.db import connection
+from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
@@ -60,7 +60,17 @@ def load(model: type[Model], names: list[str], lines: Iterable[bytes]) -> None:
             ]
             for line in lines
         ]
-        cursor.executemany(statement, values)
+        try:
+            with transaction.atomic():
+                cursor.executemany(statement, values)
+        except (DataError, IntegrityError):
+            # Again, one by one: whoever is to mend the row must know which it is.
+            for row in values:
+                try:
+                    cursor.execute(statement, row)
+                except (DataError, IntegrityError) as error:
+                    key = next(v for f, v in zip(fields, row, strict=True) if f.primary_key)
+                    raise ValueError(f"the one with the id {key}: {error}") from error
 
 
 def _as_text(value: object) -> str:

@@ -16,12 +16,17 @@ from datetime import UTC, datetime
 from typing import Any
 
 WITHHELD = "[withheld]"
+DROP_IN = "callboard_drop_in_"
 # A drop-in tool's own lines are its author's choice.
-OWN_LOGGER = re.compile(r"(chatsite|conversations|tools)\.|callboard_drop_in_")
+OWN_LOGGER = re.compile(rf"(chatsite|conversations|tools)\.|{DROP_IN}")
 SECRET_VARIABLE = re.compile(r"KEY|SECRET|TOKEN|PASSWORD")
 PLACEHOLDER = re.compile(r"%(\(\w+\))?[-#0+]*[\d.]*[a-z]")
 HARMLESS_MESSAGES = {
-    "OperationalError": re.compile(r"no such table: \w+"),
+    "OperationalError": re.compile(
+        r"no such table: \w+|connection timeout expired|connection failed: .*", re.DOTALL
+    ),
+    "ConnectionError": re.compile(r"Error -?\d+ connecting to [\w.:/-]+\. .*"),  # To Redis.
+    "ImportError": re.compile(r"cannot import name '\w+' from '[\w.]+' \(.*\)"),
     "ModuleNotFoundError": re.compile(r"No module named '[\w.]+'"),
     "NameError": re.compile(r"name '\w+' is not defined"),
 }
@@ -95,7 +100,16 @@ class _Summary:
         self.error = error
 
     def __repr__(self) -> str:
-        return _summary(self.error)
+        """With the line of a drop-in tool that is at fault, since no traceback follows."""
+        error = self.error
+        places: list[tuple[str | None, int | None]] = [
+            (frame.f_code.co_filename, line)
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if str(frame.f_globals.get("__name__")).startswith(DROP_IN)
+        ]
+        if isinstance(error, SyntaxError) and error.filename:
+            places.append((error.filename, error.lineno))
+        return _summary(error) + "".join(f" ({file}, line {line})" for file, line in places[-1:])
 
 
 def _summary(error: BaseException) -> str:
@@ -103,7 +117,7 @@ def _summary(error: BaseException) -> str:
     kind = type(error)
     name = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
     if (harmless := HARMLESS_MESSAGES.get(kind.__name__)) and harmless.fullmatch(str(error)):
-        return f"{name}: {error}"
+        return f"{name}: {' '.join(str(error).split())}"
     if isinstance(error, OSError) and isinstance(error.errno, int) and 0 < error.errno < 2**16:
         return f"{name}: {os.strerror(error.errno)}"
     code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None)

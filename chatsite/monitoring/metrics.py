@@ -20,6 +20,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from conversations import lifecycle
+from conversations.backends import traffic
 from conversations.models import Turn
 from conversations.models.lease import LIVE, Status
 from conversations.turn import runner
@@ -68,12 +69,22 @@ class State(Collector):
         yield _gauge("worker_turns", "Chat turns that this worker is running.", len(runner.active))
         yield _gauge("threads", "This worker's threads.", threading.active_count())
         yield _gauge("draining", "1 once this worker is stopping.", lifecycle.is_draining())
+        yield _model_requests()
         try:
             stored = [*_turns(), *_calls()]
         except Error:
             stored = []
         yield _gauge("database_up", "1 if this worker can read the database.", bool(stored))
         yield from stored
+
+
+def _model_requests() -> GaugeMetricFamily:
+    """Not `len(queue)`, which counts other workers' too."""
+    queues = [server.queue for server in list(traffic.at.values())]
+    family = _gauge("model_requests", "This worker's requests to model servers.", labels=["state"])
+    family.add_metric(["waiting"], sum(len(queue.waiting) for queue in queues))
+    family.add_metric(["serving"], sum(len(queue.serving) for queue in queues))
+    return family
 
 
 def _turns() -> Iterator[GaugeMetricFamily]:

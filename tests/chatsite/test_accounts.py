@@ -32,6 +32,12 @@ def test_the_link_survives_a_restart_and_a_visit(client, link):
     assert first_admin.link_path() == link
 
 
+def test_the_link_works_on_a_worker_with_another_data_folder(client, link, settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    assert first_admin.link_path() == link
+    assert client.post(link, account()).url == "/setup/"
+
+
 def test_the_link_works_once_even_if_every_user_is_deleted(client, link):
     client.post(link, account())
     User.objects.all().delete()

@@ -93,6 +93,12 @@ def test_a_bad_setting_is_named_and_its_password_is_not(name, value):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.parametrize(("query", "seconds"), [("", 5), ("&connect_timeout=30", 30)])
+def test_connecting_to_postgresql_has_a_time_limit(query, seconds):
+    database = read("DATABASE_URL", f"postgres://box/chat?sslmode=require{query}")
+    assert database["OPTIONS"] == {"sslmode": "require", "connect_timeout": seconds}
+
+
 pieces = st.sampled_from(["http://", "https://", "postgres://", "box", "80", *":/[].@?# é²-"])
 
 

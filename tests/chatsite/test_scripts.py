@@ -48,6 +48,8 @@ def test_start_installs_the_extras_that_the_variables_need(script):
     assert "--editable .[oidc]\n" in script("start", **oidc).stdout
     assert "--editable .[oidc,postgres]\n" in script("start", **oidc, **postgres).stdout
     assert "pip install" not in script("start", **postgres).stdout
+    assert "pip install" not in script("start", CALLBOARD_UPLOADS="/mnt/uploads").stdout
+    assert "--editable .[s3]\n" in script("start", CALLBOARD_UPLOADS="s3://bucket").stdout
 
 
 def test_a_failed_install_is_tried_again(script):

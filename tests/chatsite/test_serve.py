@@ -170,9 +170,9 @@ def test_a_migration_that_was_cut_short_is_finished(shared):
 
 
 @posix_only
-def test_the_key_the_link_and_the_database_are_the_owners_alone(server):
+def test_the_key_and_the_database_are_the_owners_alone(server):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in server.data_dir.glob("*")}
-    assert {"secret-key", "first-admin-token", "callboard.sqlite3"} <= modes.keys()
+    assert {"secret-key", "callboard.sqlite3"} <= modes.keys()
     assert modes.pop("tmp") == 0o700
     assert [name for name, mode in modes.items() if mode != 0o600] in ([], ["tools"])
 

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
+from django.db import connection
 
 from chatsite.backups import places
 from chatsite.backups.base import BackupCommand
@@ -27,7 +28,9 @@ class Command(BackupCommand):
             path /= f"callboard-{places.stamp()}.tar.gz"
         if not path.parent.is_dir():
             raise CommandError(f"There is no folder {path.parent}.")
-        self.report(f"Backed up to {path}", back_up(path, self.stderr.write))
+        # After a move to PostgreSQL, a shell without DATABASE_URL still finds the SQLite file.
+        source = f"the {connection.display_name} database {connection.settings_dict['NAME']}"
+        self.report(f"Backed up {source} to {path}", back_up(path, self.stderr.write))
         for key in KEYS:
             if not key.is_generated:
                 self.stdout.write(f"{key.variable} is not in the backup. Keep it safe too.")

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import sqlite3
 import stat
@@ -10,11 +11,11 @@ import subprocess
 import tarfile
 import time
 from contextlib import ExitStack, closing
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
+from django.core.management import CommandError, call_command
 
 from tests.support import postgres, sample_files
 from tests.support.live_server import LiveServer
@@ -78,6 +79,7 @@ def used(tmp_path_factory):
         server = LiveServer(ollama.url)
         (server.data_dir / "tools").mkdir(exist_ok=True)
         (server.data_dir / "tools/paying.py").write_text(TOOL)
+        (server.data_dir / "tools/work-journal").write_text("No database's journal")
         (server.data_dir / "mcp.json").write_text('{"mcpServers": {}}')
         with server, closing(sqlite3.connect(server.data_dir / "tools/notes.sqlite3")) as notes:
             notes.executescript("PRAGMA journal_mode=WAL; CREATE TABLE notes AS SELECT 'tea' AS n")
@@ -132,6 +134,7 @@ def check_that_it_works_as_before(server, used):
 
 def test_a_backup_is_private_and_says_what_it_holds(used):
     assert used.made.stdout.endswith("Users: 1. Chats: 1. Files: 2. Calls: 2.\n")
+    assert f"SQLite database {used.server.data_dir}" in used.made.stdout
     assert used.made.stderr == ""
     assert os.name != "posix" or stat.S_IMODE(used.path.stat().st_mode) == 0o600
 
@@ -141,6 +144,8 @@ def test_a_new_folder_gets_everything_back(used, new):
     assert server.run("restore", str(used.path)).stderr == ""
     assert json.loads(server.python(EVERY_ROW)) == used.rows
     assert (server.data_dir / "mcp.json").read_text() == '{"mcpServers": {}}'
+    tools = {path.name for path in (server.data_dir / "tools").iterdir()}
+    assert tools == {"paying.py", "notes.sqlite3", "work-journal"}
     with closing(sqlite3.connect(server.data_dir / "tools/notes.sqlite3")) as notes:
         assert notes.execute("SELECT n FROM notes").fetchall() == [("tea",)]
     check_that_it_works_as_before(server, used)
@@ -221,30 +226,43 @@ def repacked(path, change):
     return packed.getvalue()
 
 
-def test_a_bad_backup_is_refused_with_its_cause_and_changes_nothing(used, new, tmp_path):
+def test_a_bad_file_is_refused_with_its_cause_before_the_database_is_opened(used, tmp_path):
+    """Without the `db` fixture, any query fails."""
+
+    def of_a_later_format(_, manifest):
+        manifest.update(callboard_backup=2, version="9.0", tables="in another shape")
+
+    def with_a_later_migration(_, manifest):
+        manifest["migrations"].append(["tools", "0999_later"])
+
     whole = used.path.read_bytes()
     flipped = bytearray(whole)
     flipped[-200] ^= 1
-    changes = {
-        "newer Callboard (9.0), and has format 2": lambda _, manifest: manifest.update(
-            callboard_backup=2, version="9.0", tables="in another shape"
-        ),
-        "the migration tools.0999_later": lambda _, manifest: manifest["migrations"].append(
-            ["tools", "0999_later"]
-        ),
-        "0 of the 1 rows of auth_group": lambda files, _: files.pop("rows/auth_group/0.jsonl"),
-        "does not belong": lambda files, _: files.update({"data/tools/../../outside": b""}),
-    }
-    cases = {
+    for cause, content in {
+        "No such file": None,
         "cut short": whole[:-4],
         "damaged": flipped,
         "not a file that `callboard backup` made": b"SQLite format 3\0",
-    } | {cause: repacked(used.path, change) for cause, change in changes.items()}
+        "newer Callboard (9.0), and has format 2": repacked(used.path, of_a_later_format),
+        "the migration tools.0999_later": repacked(used.path, with_a_later_migration),
+    }.items():
+        if content:
+            (tmp_path / "bad").write_bytes(content)
+        with pytest.raises(CommandError, match=re.escape(cause)):
+            call_command("restore", tmp_path / "bad")
+
+
+def test_a_restore_that_fails_midway_says_why_and_changes_nothing(used, new, tmp_path):
+    groups = "rows/auth_group/0.jsonl"
+    changes = {
+        "0 of the 1 rows of auth_group": lambda files, _: files.pop(groups),
+        "the id 701": lambda files, _: files.update({groups: b'[700,"same"]\n[701,"same"]\n'}),
+        "does not belong": lambda files, _: files.update({"data/tools/../../outside": b""}),
+    }
     server = new(migrated=True)
     (server.data_dir / "secret-key").write_text(key := "its own key")
-    assert "No such file" in refusal(server, "restore", tmp_path / "bad")
-    for cause, content in cases.items():
-        (tmp_path / "bad").write_bytes(content)
+    for cause, change in changes.items():
+        (tmp_path / "bad").write_bytes(repacked(used.path, change))
         assert cause in refusal(server, "restore", tmp_path / "bad")
         assert server.sql("SELECT count(*) FROM auth_user") == [(0,)]
         assert (server.data_dir / "secret-key").read_text() == key
@@ -261,6 +279,7 @@ def test_a_row_that_postgresql_cannot_hold_stops_the_move_whole(used, new, postg
     server = new(DATABASE_URL=(url := postgresql.new_database()))
     line = refusal(server, "restore", tmp_path / "long")
     assert "auth_group" in line
+    assert "the id 700" in line
     assert "too long" in line
     assert postgres.sql(url, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
 
@@ -316,7 +335,7 @@ def test_a_backup_is_of_one_moment_and_its_memory_is_flat(database, new, tmp_pat
         while process.poll() is None:
             peak = max(peak, psutil.Process(process.pid).memory_info().rss)
             meanwhile()
-            time.sleep(0.01)
+            time.sleep(0.05)
         assert process.returncode == 0
         return peak / 2**20
 
@@ -326,7 +345,8 @@ def test_a_backup_is_of_one_moment_and_its_memory_is_flat(database, new, tmp_pat
         source.sql("INSERT INTO tools_tooldefinition (digest, text) VALUES (?, '')", name)
 
     source = installation()
-    source.run("migrate")
+    if database == "postgresql":
+        source.run("migrate")
     small = peak_megabytes(source, "backup", str(tmp_path / "small"))
     source.sql(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)"
@@ -346,9 +366,19 @@ def test_a_backup_is_of_one_moment_and_its_memory_is_flat(database, new, tmp_pat
     assert 0 < groups < source.sql("SELECT count(*) FROM auth_group")[0][0]
 
 
-def test_an_upload_that_has_gone_is_named_and_the_rest_is_kept(used, new):
-    server = new()
-    server.run("restore", str(used.path))
+def test_an_upload_that_has_gone_is_named_and_the_rest_is_kept(used, new, tmp_path):
+    shutil.copytree(used.server.data_dir / "uploads", uploads := tmp_path / "uploads")
+    server = new(CALLBOARD_DATA_DIR=str(used.server.data_dir), CALLBOARD_UPLOADS=str(uploads))
     [[name]] = server.sql("SELECT file FROM conversations_attachment WHERE name = 'keeper.txt'")
-    Path(server.data_dir, "uploads", name).unlink()
-    assert f"{name} is left out" in server.run("backup").stderr
+    (uploads / name).unlink()
+    assert f"{name} is left out" in server.run("backup", str(tmp_path / "backup")).stderr
+
+
+def test_a_backup_without_the_servers_key_and_uploads_fails_but_keeps_the_rows(used, new, tmp_path):
+    (server := new()).data_dir.mkdir()
+    used.server.sql("VACUUM INTO ?", str(server.data_dir / "callboard.sqlite3"))
+    result = server.run("backup", str(tmp_path / "backup"), check=False)
+    assert result.returncode == 1
+    assert "Set CALLBOARD_UPLOADS and CALLBOARD_ENCRYPTION_KEY as on the server" in result.stderr
+    with tarfile.open(tmp_path / "backup") as tar:
+        assert "rows/auth_user/0.jsonl" in tar.getnames()

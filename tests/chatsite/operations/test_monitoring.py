@@ -5,15 +5,17 @@ import logging
 import sys
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, OperationalError, transaction
 from prometheus_client.parser import text_string_to_metric_families
 
-from chatsite.monitoring import logs
+from chatsite.monitoring import logs, metrics
 from conversations import lifecycle
+from conversations.backends import traffic
 from tests.support.live_server import LiveServer
 from tests.support.live_tab import eventually
 from tests.support.scripted_ollama import Gate, call
 from tests.support.visitor import Visitor
+from tools import registry
 
 TOKEN = "a-token-of-more-than-32-characters"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -78,6 +80,15 @@ def samples(text):
         for family in text_string_to_metric_families(text)
         for sample in family.samples
     }
+
+
+def test_the_queue_gauges_of_workers_add_up(db, monkeypatch):
+    monkeypatch.setattr(traffic, "at", traffic.ByUrl())
+    queue = traffic.at["http://box"].queue
+    queue.hear("another worker", {"share": {"serving": [7], "waiting": [(8, 0.0)]}})
+    queue.serving, queue.waiting = [object()], [object(), object()]
+    found = samples(metrics.report().decode())
+    assert (found["model_requests", "serving"], found["model_requests", "waiting"]) == (1, 2)
 
 
 def test_metrics_follow_a_chat_and_hold_none_of_its_words(ollama):
@@ -147,6 +158,9 @@ def formatted(name, message, *values, error=None):
     [
         ("tools.x", "%s gave %r", ["model", KeyError(PRIVATE)], "model gave KeyError"),
         ("tools.x", "%s", [OSError(28, PRIVATE, PRIVATE)], "No space left"),
+        ("tools.x", "%s", [OperationalError("connection failed: too\nmany")], "too many"),
+        ("tools.x", "%s", [OperationalError(f"near {PRIVATE}")], "OperationalError"),
+        ("tools.x", "%s", [ConnectionError("Error 111 connecting to box:1. No.")], "box:1"),
         ("tools.x", "Too few: %s %s", [PRIVATE], "Too few"),
         ("tools.x", "At %s", [f"redis://:{PRIVATE}@box:1/0"], "@box:1/0"),
         ("tools.x", "It said %s", [f"bad key {PRIVATE}-1"], "It said bad key"),
@@ -162,6 +176,25 @@ def test_a_line_keeps_only_what_is_harmless(name, message, values, kept, monkeyp
     line = formatted(name, message, *values)
     assert kept in line
     assert PRIVATE not in line
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        (f"KEY = '{PRIVATE}' +", "SyntaxError"),
+        (f"os.environ['{PRIVATE}']", "KeyError"),
+        ("from os import teapot", "cannot import name 'teapot'"),
+    ],
+)
+def test_a_broken_drop_in_is_logged_with_its_line(code, cause, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(registry, "_current", None)
+    monkeypatch.setattr(registry, "drop_in_folder", lambda: tmp_path)
+    (path := tmp_path / "broken.py").write_text(f"import os\n{code}")
+    registry.reload()
+    [line] = map(logs.TextFormatter().format, caplog.records)
+    assert cause in line
+    assert line.endswith(f"({path}, line 2)")
+    assert PRIVATE not in line.replace(str(path), "")
 
 
 def test_a_traceback_has_every_cause_and_no_message_or_note(ada):
