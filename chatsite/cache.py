@@ -15,11 +15,14 @@ class SharedCache(DatabaseCache):
         entry = CacheEntry.objects.filter(pk=self.make_and_validate_key(key, version))
         with transaction.atomic():
             expires = entry.select_for_update().values_list("expires", flat=True).first()
-            if expires is None:
-                raise ValueError(f"Key {key!r} not found")
-            count = super().incr(key, delta, version)
-            entry.update(expires=expires)
-        return count
+            # Reading removes an expired entry. That must be committed, or `add` would take the
+            # entry for a live one until the next whole second.
+            if (count := expires and self.get(key, version=version)) is not None:
+                self.set(key, count + delta, version=version)
+                entry.update(expires=expires)
+        if count is None:
+            raise ValueError(f"Key {key!r} not found")
+        return int(count + delta)
 
     async def aincr(self, key: Any, delta: int = 1, version: int | None = None) -> int:
         return await sync_to_async(self.incr)(key, delta, version)

@@ -250,6 +250,8 @@ def _ready(
 ) -> Cleared | None:
     """Checked before anyone is asked to approve a call that could not run, and again after."""
     if limit := entry.row.calls_per_hour:
+        # Another worker may be counting the same user's calls.
+        User.objects.select_for_update(no_key=True).filter(pk=access.user.pk).first()
         hour = ToolCall.objects.filter(
             username=call.username,
             tool=entry.row,

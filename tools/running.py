@@ -9,7 +9,6 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import pydantic
@@ -23,6 +22,7 @@ from tools.storable import storable
 from tools.threads import Job
 
 MAX_RESULT_CHARACTERS = 5_000_000
+TOO_LONG = f"The tool ran, but its result is longer than {MAX_RESULT_CHARACTERS:,} characters."
 MAX_ERROR_CHARACTERS = 2_000
 MAX_TRACEBACK_CHARACTERS = 20_000
 # How long past its timeout an action may go on, since one that is cut short may be half done.
@@ -125,8 +125,8 @@ def _publishable(text: str, cleared: Cleared, most: int | None = None) -> str:
 
 
 def _as_result(value: Any, cleared: Cleared) -> str:
-    if isinstance(value, Iterator):  # It may never end. Each item takes two characters or more.
-        value = list(islice(value, MAX_RESULT_CHARACTERS // 2))
+    if isinstance(value, Iterator):
+        value = list(_up_to_the_limit(value))
     items = value if isinstance(value, list) else [value]
     images = [item for item in items if isinstance(item, Image)]
     try:
@@ -138,10 +138,18 @@ def _as_result(value: Any, cleared: Cleared) -> str:
     except (ValueError, RecursionError) as error:
         raise ToolError(f"The tool ran, but its result can't be written as JSON: {error}") from None
     if len(text) > MAX_RESULT_CHARACTERS:
-        raise ToolError(
-            f"The tool ran, but its result is longer than {MAX_RESULT_CHARACTERS:,} characters."
-        )
+        raise ToolError(TOO_LONG)
     return text
+
+
+def _up_to_the_limit(items: Iterator[Any]) -> Iterator[Any]:
+    """It may never end."""
+    left = MAX_RESULT_CHARACTERS
+    for item in items:
+        yield item
+        left -= 1 + (len(item.data) // 10 if isinstance(item, Image) else len(_as_text(item)))
+        if left < 0:
+            raise ToolError(TOO_LONG)
 
 
 def _keep(image: Image, kept: list[Image]) -> str:

@@ -81,7 +81,7 @@ class Job:
                 _start_thread(lambda: _run_alone(carry_out))
 
         loop = _loop_of(package)
-        loop.call_soon_threadsafe(
+        queued = loop.call_soon_threadsafe(
             lambda: loop.create_task(carry_out()), context=contextvars.Context()
         )
         impatience = asyncio.get_running_loop().call_later(START_SECONDS, go_elsewhere)
@@ -89,6 +89,7 @@ class Job:
             return await self._result()
         finally:
             impatience.cancel()
+            queued.cancel()  # On a loop that is blocked for good, it would hold the result.
             if self._claim.acquire(blocking=False):
                 self._outcome.set_result((None, asyncio.CancelledError()))
 

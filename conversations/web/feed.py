@@ -65,6 +65,9 @@ class Feed:
 
     async def run(self, send: Callable[[str], Awaitable[None]]) -> None:
         """Send frames until it is cancelled, or raises Closed."""
+        # With no first frame, a browser backs off instead of coming back at once.
+        if draining.is_draining() and self._chat_id not in runner.active:
+            raise Closed(GOING_AWAY)
         with hub.listening(self._chat_id, self._notice), relay.following(self._chat_id):
             self._turn = runner.active.get(self._chat_id)
             await send(self._frames.pack(await self._changes()))

@@ -14,6 +14,9 @@ from conversations.turn.transcript import Transcript
 from conversations.workers.link import Message
 from tools.models import ToolCall
 
+# Redis hangs up on a subscriber that is 32 MB behind, and a character can take 12 bytes in JSON.
+MAX_RESULT_CHARACTERS = 1_000_000
+
 
 class Original:
     """Keeps track of what the copies have."""
@@ -28,6 +31,10 @@ class Original:
         self._count = 0
         self._facts: Message = {}
         self._looks: dict[UUID, object] = {}
+
+    @property
+    def is_too_big(self) -> bool:
+        return sum(len(call.result) for call in self._reply.calls) > MAX_RESULT_CHARACTERS
 
     def news(self) -> Message:
         """Message 0 holds the whole reply."""

@@ -103,6 +103,9 @@ class Broadcast:
 
     def _send(self) -> None:
         self._timer = None
+        if self._original.is_too_big:
+            self.end()  # Its followers go on from the database.
+            return
         _publish(self._channel.chat_id, "news", claim=self._claim, **self._original.news())
 
 

@@ -108,6 +108,7 @@ def test_a_tool_that_blocks_for_ever_gets_only_a_few_threads(ada, load, monkeypa
         ("def", "return 'x' * 100_000_000", "longer than 5,000,000"),
         ("async def", "return ['x' * 1000] * 100_000", "longer than 5,000,000"),
         ("def", "return itertools.repeat(0)", "longer than 5,000,000"),
+        ("def", "return (f'{n:1000000}' for n in itertools.count())", "longer than 5,000,000"),
         ("def", "raise ToolError('x' * 100_000_000)", "x" * 2000),
         ("def", "sys.exit(3)", "SystemExit: 3"),
         ("async def", "sys.exit(3)", "SystemExit: 3"),

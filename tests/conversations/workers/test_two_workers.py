@@ -37,6 +37,11 @@ async def linger(context: ToolContext) -> str:
     context.progress("Halfway there")
     await asyncio.sleep(60)
     return "done"
+
+@tool(read_only=True)
+def bulk() -> str:
+    """Give a great deal."""
+    return "é" * 4_000_000
 '''
 numbers = itertools.count()
 
@@ -132,6 +137,18 @@ def test_new_words_reach_the_other_worker_unsaved_and_without_the_old_ones(site)
         gate.open()
         assert len(there.until("Fresh words")) < 500
         assert not is_stored(site, "Fresh words")
+
+
+def test_a_turn_with_vast_results_is_followed_from_the_database(site):
+    site.ollama.reply("Looking.", gate := Gate(), call("bulk"), call("bulk"))
+    site.ollama.reply("That was a lot.", Gate())
+    here, there = site.tabs()
+    here.post("send", text="Hi")
+    there.until("Looking.")
+    before = site.two.output
+    gate.open()
+    there.until("That was a lot.")
+    assert "Redis" not in site.two.output.removeprefix(before)
 
 
 def test_a_turn_is_joined_late_and_stopped_from_the_other_worker(site):
