@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Mapping
 
 from django.utils.text import Truncator
@@ -25,6 +26,8 @@ ANSWER_FROM_RESULTS = "Now answer me in words. I asked: {question}"
 ASK_FOR_IT = "Answer this yourself, without calling a function. If you need the {names}, ask me."
 CALL_IF_IT_FITS = "If {tool} answers this, reply with only its <tool_call>."
 MOST_OF_A_RESULT = 20_000
+# A model that repeats itself varies its spaces. Those that indent a line can mean something.
+PADDING = re.compile(r"(?<!\\n)(?<! ) {2,}")
 
 
 def needs_care(requester: Requester) -> bool:
@@ -156,7 +159,8 @@ def _mend(call: ToolCall, arguments: Arguments, note: str) -> None:
 
 
 def _as_sent(call: ToolCall) -> str:
-    return json.dumps([call.sent_name, json.loads(call.sent_arguments)], sort_keys=True)
+    text = json.dumps([call.sent_name, json.loads(call.sent_arguments)], sort_keys=True)
+    return PADDING.sub(" ", text)
 
 
 def _drop_echoes(reply: Reply) -> None:

@@ -178,6 +178,14 @@ async def test_an_answer_dressed_as_a_result_is_not_shown(chat, ollama):
     assert shown(chat) == "I don't know."
 
 
+@pytest.mark.parametrize(("again", "calls"), [("N1   2AB\n x", 1), ("N1 2AB\n    x", 2)])
+async def test_a_repeat_with_wider_spaces_is_a_repeat(chat, ollama, again, calls):
+    for postcode in ["N1 2AB\n x", again]:
+        ollama.reply(opening("find_parcel", 1), call("find_parcel", postcode=postcode))
+    ollama.reply("Found.")
+    assert len((await chat.say("Find the parcel")).calls) == calls
+
+
 def spelt(name, arguments, **chances):
     """A call, token by token. Only the last item of a list gets its chance."""
     tokens = [opening(name, 1), written(' "arguments": {')]
