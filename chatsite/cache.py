@@ -17,7 +17,8 @@ class SharedCache(DatabaseCache):
             expires = entry.select_for_update().values_list("expires", flat=True).first()
             # Reading removes an expired entry. That must be committed, or `add` would take the
             # entry for a live one until the next whole second.
-            if (count := expires and self.get(key, version=version)) is not None:
+            count = self.get(key, version=version) if expires else None
+            if count is not None:
                 self.set(key, count + delta, version=version)
                 entry.update(expires=expires)
         if count is None:
