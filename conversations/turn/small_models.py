@@ -1,33 +1,22 @@
 """The extra care that a small model gets while it chooses between a call and an answer."""
 
 import contextlib
-import json
-import re
 from collections.abc import Mapping
 
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from conversations.models import Part
-from conversations.turn import overlooked, probe
+from conversations.turn import mending, probe
 from conversations.turn.choosing.chooser import FIND_TOOLS
-from conversations.turn.guesses import Guesses
 from conversations.turn.probe import NoCallMeant, Probe
-from conversations.turn.reply import Reply
 from conversations.turn.requests import Requester
-from conversations.turn.transcript import Transcript
-from tools.definition import Arguments
-from tools.models import ToolCall
-from tools.storable import storable
 
 NO_CALL_NEEDED = "Answer this yourself, without calling a function."
 ANSWER_OR_CALL = "Answer this yourself, unless it needs a function."
 ANSWER_FROM_RESULTS = "Now answer me in words. I asked: {question}"
 ASK_FOR_IT = "Answer this yourself, without calling a function. If you need the {names}, ask me."
 CALL_IF_IT_FITS = "If {tool} answers this, reply with only its <tool_call>."
-MOST_OF_A_RESULT = 20_000
-# A model that repeats itself varies its spaces. Those that indent a line can mean something.
-PADDING = re.compile(r"(?<!\\n)(?<! ) {2,}")
 
 
 def needs_care(requester: Requester) -> bool:
@@ -100,101 +89,22 @@ async def _try_for_call(
     requester: Requester, shares: Mapping[str, float] | None = None
 ) -> NoCallMeant | None:
     chooser, reply = requester.chooser, requester.reply
-    made = list(map(_as_sent, reply.calls))
+    made = list(map(mending.as_sent, reply.calls))
     question = requester.transcript.exchanges[-1].question
     watcher = Probe(question, chooser.offers(), chooser.expected(), shares or {})
     try:
         await requester.ask(chooser.offers(), probe=watcher, careful=True)
     except NoCallMeant as verdict:
         return verdict
-    if reply.round_calls() and all(_as_sent(call) in made for call in reply.round_calls()):
+    if reply.round_calls() and all(mending.as_sent(call) in made for call in reply.round_calls()):
         reply.retract(reply.round_parts(Part.Kind.CALL))
         return NoCallMeant()
     if not watcher.opening:
         return None
-    _drop_echoes(reply)
+    mending.drop_echoes(reply)
     # Later calls take their values from results as much as from the message.
     if len(made) <= sum(call.tool_name == FIND_TOOLS for call in reply.calls):
-        if guessed := _drop_guesses(requester, watcher):
+        if guessed := mending.drop_guesses(requester, watcher):
             return guessed
-        await _fill_in_overlooked(requester)
+        await mending.fill_in_overlooked(requester)
     return None
-
-
-def _drop_guesses(requester: Requester, watcher: Probe) -> NoCallMeant | None:
-    """A call goes on without an optional value that was guessed, and not at all with another."""
-    reply, tools = requester.reply, requester.chooser.shelf.tools
-    offers = {entry.row.name: entry.offer for entry in tools if not entry.is_helper}
-    today = requester.transcript.exchanges[-1].day
-    guesses = Guesses(watcher.tokens, _all_said(requester.transcript), today)
-    reviews = [
-        (call, guesses.review(offers[call.sent_name], call.parsed_arguments))
-        for call in reply.round_calls()
-        if call.is_open and call.sent_name in offers and isinstance(call.parsed_arguments, dict)
-    ]
-    for call, review in reviews:
-        if review.unknown:
-            reply.retract(reply.round_parts(Part.Kind.CALL))
-            return NoCallMeant(doubted_tool=call.sent_name, unknown=review.unknown)
-    # An action's defaults can be the riskier choice, as with `dry_run`, so it stays as written.
-    harmless = {entry.row.name for entry in tools if entry.tool.read_only}
-    for call, review in reviews:
-        if review.dropped and call.sent_name in harmless:
-            _mend(call, review.arguments, f"Left out as a guess: {', '.join(review.dropped)}.")
-    return None
-
-
-def _all_said(transcript: Transcript) -> str:
-    """Where a value can have come from, with the message last."""
-    *history, current = transcript.exchanges
-    parts = (part for exchange in history[-2:] for part in exchange.parts)
-    earlier = [part.call.outcome[:MOST_OF_A_RESULT] if part.call else part.text for part in parts]
-    texts = [transcript.instructions, *(each.question for each in history), *earlier]
-    return "\n".join([*texts, current.files, current.question])
-
-
-def _mend(call: ToolCall, arguments: Arguments, note: str) -> None:
-    call.arguments = storable(json.dumps(arguments, ensure_ascii=False))
-    call.repairs = storable(f"{call.repairs}\n{note}".strip())
-
-
-def _as_sent(call: ToolCall) -> str:
-    text = json.dumps([call.sent_name, json.loads(call.sent_arguments)], sort_keys=True)
-    return PADDING.sub(" ", text)
-
-
-def _drop_echoes(reply: Reply) -> None:
-    """A model that has lost its place starts its list again. One call twice can be two dice."""
-    first: dict[str, Part] = {}
-    parts = reply.round_parts(Part.Kind.CALL)
-    for part in parts:
-        if part.call:
-            first.setdefault(_as_sent(part.call), part)
-    once, again = parts[: len(first)], parts[len(first) :]
-    if 1 < len(once) <= len(again) and once == list(first.values()):
-        reply.retract(again)
-        reply.tell_user(_("The model wrote its list of calls twice. Each is made once."))
-
-
-async def _fill_in_overlooked(requester: Requester) -> None:
-    calls = requester.reply.round_calls()
-    offers = {offer.name: offer for offer in requester.chooser.offers()}
-    sent = [call.parsed_arguments for call in calls]
-    if len(calls) > overlooked.MAX_CALLS or not all(isinstance(each, dict) for each in sent):
-        return
-    leftovers = overlooked.Leftovers.of(requester.transcript.exchanges[-1].question, sent)
-    for call, arguments in zip(calls, sent, strict=True):
-        offer = offers.get(call.sent_name)
-        if not (offer and call.is_open and (missing := leftovers.parameters(offer, arguments))):
-            continue
-        written = await requester.ask_for_object(
-            overlooked.INSTRUCTION.format(tool=offer.text),
-            overlooked.schema(offer, arguments, missing),
-        )
-        found = {
-            name: written[name] for name in missing if leftovers.contain(name, written.get(name))
-        }
-        # One value offered for two parameters is a guess at one of them.
-        if found and len({json.dumps(value) for value in found.values()}) == len(found):
-            note = "Asked again for {}, which the message gives and the call lacked."
-            _mend(call, arguments | found, note.format(", ".join(found)))

@@ -32,8 +32,6 @@ FRAME_SECONDS = 0.04
 SETTLE_SECONDS = 0.015
 SESSION_SECONDS = 5
 MOST_ANSWERS = 100
-# The browser connects again, and sends whatever has had no answer.
-GOING_AWAY = 4503
 
 
 class Closed(Exception):
@@ -67,7 +65,7 @@ class Feed:
         """Send frames until it is cancelled, or raises Closed."""
         # With no first frame, a browser backs off instead of coming back at once.
         if draining.is_draining() and self._chat_id not in runner.active:
-            raise Closed(GOING_AWAY)
+            raise Closed(frames.GOING_AWAY)
         with hub.listening(self._chat_id, self._notice), relay.following(self._chat_id):
             self._turn = runner.active.get(self._chat_id)
             await send(self._frames.pack(await self._changes()))
@@ -80,11 +78,11 @@ class Feed:
                     raise Closed(self._close_code)
                 if not self._frames.is_paused and (changes := await self._changes()):
                     await send(self._frames.pack(changes))
-            raise Closed(GOING_AWAY)
+            raise Closed(frames.GOING_AWAY)
 
     def answer(self, change: Change) -> None:
         if change[0] == "refused" and draining.is_draining():
-            self.close(GOING_AWAY)  # Another worker may take it.
+            self.close(frames.GOING_AWAY)  # Another worker may take it.
             return
         if len(self._answers) >= MOST_ANSWERS:
             self.close(frames.TOO_FAR_BEHIND)

@@ -49,6 +49,8 @@ NO_SUCH_CHAT = 4404
 TOO_FAR_BEHIND = 4408
 TOO_MANY_SOCKETS = 4429
 SERVER_ERROR = 4500
+# The browser connects again, and sends whatever has had no answer.
+GOING_AWAY = 4503
 
 # In characters.
 RECEIPT_EVERY = 64_000
