@@ -35,6 +35,7 @@ from tools import catalog
 from tools.models import CatalogTool, OwnSwitch, ToolCall
 
 GUIDE = (Path(__file__).parents[3] / "docs/your-data.md").read_text(encoding="utf-8")
+LIMITS = (Path(__file__).parents[3] / "docs/limits.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -206,4 +207,4 @@ def test_the_guides_example_imports_and_its_limits_are_those_of_the_code(ada):
         f"| {limits.CHATS:,} |",
         f"| {limits.CHAT_CHARACTERS:,} characters, {limits.CHAT_VALUES:,} JSON values |",
     ]:
-        assert limit in GUIDE
+        assert limit in LIMITS
