@@ -78,7 +78,7 @@ async def test_another_user_chats_while_a_tool_is_stuck(chat, ollama, bob, load,
 @KINDS
 @pytest.mark.parametrize("body", [LOOP, "while True: context.progress('Again')"])
 def test_a_loop_times_out_and_is_ended(ada, load, kind, body):
-    module = load(kind, body, timeout=0.3)
+    module = load(kind, body, timeout=1)
     assert run(ada).status == "timed_out"
     assert module.ended.wait(20)
 
@@ -86,7 +86,7 @@ def test_a_loop_times_out_and_is_ended(ada, load, kind, body):
 @KINDS
 def test_an_action_has_time_to_finish_before_it_is_ended(ada, load, monkeypatch, kind):
     monkeypatch.setattr(running, "GRACE_SECONDS", 1.5)
-    module = load(kind, LOOP, timeout=0.2, read_only=False)
+    module = load(kind, LOOP, timeout=1, read_only=False)
     assert "not known whether" in run(ada).error
     assert not module.ended.wait(0.1)
     assert module.ended.wait(20)

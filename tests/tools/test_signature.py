@@ -239,13 +239,13 @@ def test_what_cannot_be_a_tool_fails_at_once_with_the_cause(source, cause):
         tool(scope["f"])
 
 
-@pytest.mark.parametrize(("settings", "cause"), [(Point, "BaseModel"), (WithSecret, "secret")])
-def test_settings_that_the_admin_cannot_hold_are_refused(settings, cause):
+@pytest.mark.parametrize(("model", "cause"), [(Point, "BaseModel"), (WithSecret, "secret")])
+def test_settings_that_the_admin_cannot_hold_are_refused(model, cause):
     def function():
         """Do something."""
 
     with pytest.raises(TypeError, match=cause):
-        tool(settings=settings)(function)
+        tool(settings=model)(function)
 
 
 JSON = st.recursive(
