@@ -1,7 +1,7 @@
 """A user's stored chats. Every interface finds and reads them here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -64,6 +64,11 @@ def _read_attachments(message_ids: list[UUID]) -> defaultdict[UUID, list[Attachm
     for file in found:
         files[file.message].append(file)
     return files
+
+
+def text_of(parts: Iterable[Part]) -> str:
+    """A reply's Markdown, without its thinking, calls and notices."""
+    return "\n\n".join(part.text.strip() for part in parts if part.kind == Part.Kind.TEXT)
 
 
 def let_calls_expire(instance: Conversation, **_: object) -> None:

@@ -30,7 +30,7 @@ class Outcome:
 
     @property
     def text(self) -> str:
-        return "\n\n".join(part.text.strip() for part in self.parts if part.kind == Part.Kind.TEXT)
+        return chats.text_of(self.parts)
 
     @property
     def calls(self) -> list[ToolCall]:

@@ -18,7 +18,7 @@ from conversations import branches, chats
 from conversations.attachments import turns
 from conversations.attachments.refusals import BadFile
 from conversations.finding.index import index_new_title
-from conversations.models import Assistant, Attachment, ChatModel, Conversation, Message, Turn
+from conversations.models import Attachment, ChatModel, Conversation, Message, Turn
 from conversations.models.lease import Status
 from conversations.turn import briefing, claims, transitions
 from conversations.turn.claims import Claim, Refused, Sender
@@ -133,8 +133,7 @@ def _file_name(sender: Sender, files: Sequence[UUID]) -> str:
 def _unsaved_chat(sender: Sender, chat_id: UUID, text: str, setup: Setup) -> Conversation:
     if Conversation.objects.filter(pk=chat_id).exists():
         raise Refused(_("There is no such chat."))
-    usable = Assistant.objects.usable_by(sender.user)
-    if setup.assistant_id and not usable.filter(pk=setup.assistant_id).exists():
+    if setup.assistant_id and not briefing.usable_assistant(sender.user, setup.assistant_id):
         raise Refused(_("That assistant was deleted, or is no longer shared with you."))
     title = Truncator(" ".join(text[:400].split())).chars(60)[:200]
     return Conversation(pk=chat_id, user_id=sender.user.pk, title=title, **vars(setup))

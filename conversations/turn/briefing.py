@@ -1,6 +1,7 @@
 """What a turn is told to go by: the user's preferences, then an assistant's, then the chat's."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.contrib.auth.models import User
 
@@ -21,9 +22,7 @@ class Briefing:
 
 
 def for_chat(user: User, chat: Conversation) -> Briefing:
-    """An assistant that is no longer shared with the user has no say."""
-    usable = Assistant.objects.usable_by(user)
-    assistant = usable.filter(pk=chat.assistant_id).first() if chat.assistant_id else None
+    assistant = usable_assistant(user, chat.assistant_id)
     own = Preferences.of(user)
     layers: list[Assistant | Conversation] = [assistant, chat] if assistant else [chat]
     texts = [own.instructions, *(layer.instructions for layer in layers)]
@@ -36,6 +35,13 @@ def for_chat(user: User, chat: Conversation) -> Briefing:
         assistant,
         tools_of(assistant),
     )
+
+
+def usable_assistant(user: User, assistant_id: UUID | None) -> Assistant | None:
+    """One that is no longer shared with the user has no say."""
+    if assistant_id is None:
+        return None
+    return Assistant.objects.usable_by(user).filter(pk=assistant_id).first()
 
 
 def _offered_model(user: User, assistant: Assistant | None) -> str:

@@ -6,8 +6,8 @@ from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
-from conversations.chats import chats_of
-from conversations.models import ChatModel, Part, Turn
+from conversations.chats import chats_of, text_of
+from conversations.models import ChatModel, Turn
 from conversations.turn.usage import Usage
 from conversations.web.entry import Request, signed_in
 
@@ -16,8 +16,7 @@ from conversations.web.entry import Request, signed_in
 @signed_in
 def source(request: Request, reply_id: UUID) -> HttpResponse:
     """The reply's Markdown, to copy."""
-    texts = _own_turn(request, reply_id).reply.parts.filter(kind=Part.Kind.TEXT)
-    text = "\n\n".join(part.text.strip() for part in texts)
+    text = text_of(_own_turn(request, reply_id).reply.parts.all())
     return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
 

@@ -64,7 +64,7 @@ def _assistant(request: Request, chat_id: UUID) -> Assistant | None:
         wanted = chat.assistant_id if chat else UUID(request.GET.get("assistant", ""))
     except ValueError:
         return None
-    return Assistant.objects.usable_by(request.user).filter(pk=wanted).first() if wanted else None
+    return briefing.usable_assistant(request.user, wanted)
 
 
 def _consents(user: User, chat_id: UUID) -> QuerySet[Consent]:

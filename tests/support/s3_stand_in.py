@@ -1,12 +1,11 @@
 """A stand-in for S3's PutObject, GetObject, HeadObject and DeleteObject. It checks no signature."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
-class S3(ThreadingHTTPServer):
-    daemon_threads = True
-
+class S3(LoopbackServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.objects = {}
@@ -18,14 +17,6 @@ class S3(ThreadingHTTPServer):
             "AWS_EC2_METADATA_DISABLED": "true",
             "no_proxy": "*",
         }
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class Handler(BaseHTTPRequestHandler):

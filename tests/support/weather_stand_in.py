@@ -9,16 +9,15 @@ By hand: python -m tests.support.weather_stand_in [PORT]
 import json
 import re
 import sys
-import threading
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 from zoneinfo import ZoneInfo
 
+from tests.support.loopback import LoopbackServer
 
-class WeatherStandIn(ThreadingHTTPServer):
-    daemon_threads = True
 
+class WeatherStandIn(LoopbackServer):
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -41,14 +40,6 @@ class WeatherStandIn(ThreadingHTTPServer):
         """A status and a body to send in place of any forecast."""
         self.requests = []
         """Each request's path and query."""
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def answer(self, path, query):
         self.requests.append((path, query))

@@ -1,9 +1,10 @@
 """Any web service, on loopback: it notes each request and gives the reply that is set."""
 
 import json
-import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -14,9 +15,7 @@ class Received:
     body: bytes
 
 
-class WebStandIn(ThreadingHTTPServer):
-    daemon_threads = True
-
+class WebStandIn(LoopbackServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -28,14 +27,6 @@ class WebStandIn(ThreadingHTTPServer):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         self.reply = status, {"Content-Type": "application/json"} | named, data
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class Handler(BaseHTTPRequestHandler):
