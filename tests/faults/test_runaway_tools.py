@@ -21,8 +21,8 @@ loops = []
 @tool(read_only={read_only})
 {kind} risky(context: ToolContext):
     """Try."""
-    began.set()
     try:
+        began.set()  # Python 3.11 can skip the `finally` of a `try` that opens with a loop.
         {body}
     finally:
         ended.set()
