@@ -17,7 +17,8 @@ from conversations.transfer.as_markdown import chat_markdown
 from conversations.turn.recovery import CallSieve
 from conversations.web import open_sockets, results
 from tests.support.exports import gpt_chat, gpt_node, run_import
-from tools import arguments, documents, page_text
+from tools import arguments, documents
+from tools.builtin.web import page_text
 
 SECTION = """## Step {0}
 

@@ -14,7 +14,7 @@ from django.contrib.auth.models import Group
 from django.core.management import call_command
 
 from tools import arguments, catalog, executor, registry, running, threads
-from tools.admin.call_values import SHOWN_CHARACTERS
+from tools.admin.calls.values import SHOWN_CHARACTERS
 from tools.definition import CallRequest
 from tools.models import AccessRule, CatalogTool
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from chatsite.accounts import granting
 from chatsite.models import ClaimedGroup, Identity
-from tools.admin import people
+from tools.admin.access import people
 
 admin.site.unregister(User)
 

@@ -14,7 +14,7 @@ from conversations.models import Conversation, Message, Part, Turn
 from conversations.turn import tokens
 from tools.admin import hooks
 from tools.admin.badges import status_badge
-from tools.admin.call_values import LONG_COLUMNS
+from tools.admin.calls.values import LONG_COLUMNS
 from tools.admin.read_only import ReadOnlyAdmin
 from tools.models import ToolCall
 

@@ -30,11 +30,12 @@ from conversations.turn.recovery import literals
 from conversations.turn.service import Refused
 from conversations.web import actions, results
 from tests.support.exports import gpt_chat, gpt_node, webui_chat, webui_message
-from tools import ToolError, documents, page_text, spreadsheet
-from tools.admin.call_values import formatted
-from tools.http.template import Template
+from tools import ToolError, documents, spreadsheet
+from tools.admin.calls.values import formatted
+from tools.builtin.http.template import Template
+from tools.builtin.places import search
+from tools.builtin.web import page_text
 from tools.mcp.facts import Facts, without_patterns
-from tools.places import search
 
 ODD = [None, True, 0, -1, 1.5, 10**30, 1e308, "", "x", "\0", "\ud800", "#", [], [[]], [None], {}]
 ODD += [{"": {}}, {"$ref": "#"}, ["x", 1], {"type": "x"}]

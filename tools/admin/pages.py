@@ -6,13 +6,15 @@ from django.contrib.admin import AdminSite
 from django.http import HttpRequest
 from django.urls import URLPattern, path, reverse
 
-from tools.admin import access_matrix, dashboard, try_page
+from tools.admin.access import matrix
+from tools.admin.catalog import try_page
+from tools.admin.dashboard import page as dashboard
 
 
 def urls(site: AdminSite) -> list[URLPattern]:
     return [
         path("tools/dashboard/", site.admin_view(dashboard.view), name="tools_dashboard"),
-        path("tools/access/", site.admin_view(access_matrix.view), name="tools_matrix"),
+        path("tools/access/", site.admin_view(matrix.view), name="tools_matrix"),
         path("tools/try/<int:pk>/", site.admin_view(try_page.view), name="tools_try"),
     ]
 
@@ -21,7 +23,7 @@ def index_entries(request: HttpRequest) -> list[dict[str, Any]]:
     """Those that this user may open, in the form that the index takes for a model."""
     pages = [
         ("Dashboard", "dashboard", dashboard.may_see),
-        ("Access matrix", "matrix", access_matrix.may_see),
+        ("Access matrix", "matrix", matrix.may_see),
     ]
     return [
         {

@@ -1,1 +1,1 @@
-"""The tools that come with Callboard. The registry loads every module in this package."""
+"""The tools that come with Callboard. The registry loads each module and package here."""

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from tools import ToolContext, tool
-from tools.places import search, zones
+from tools.builtin.places import search, zones
 
 
 @tool(read_only=True)

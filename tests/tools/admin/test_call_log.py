@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools.admin.call_values import formatted
+from tools.admin.calls.values import formatted
 from tools.models import CatalogTool, ToolCall, ToolDefinition
 
 LOG = "/admin/tools/toolcall/"
@@ -176,7 +176,7 @@ def test_pages_follow_on_and_counting_stops_at_a_limit(admin_client, log_call, t
     assert found(admin_client) + found(admin_client, p=2) == calls[::-1]
     assert "1–50 of 70 calls Next" in text(admin_client.get(LOG))
     assert "1–50 of more than 50 calls" in text(admin_client.get(LOG, {"q": "ADA calc"}))
-    monkeypatch.setattr("tools.admin.call_list.MOST_COUNTED", 60)
+    monkeypatch.setattr("tools.admin.calls.paging.MOST_COUNTED", 60)
     assert "1–50 of more than 60 calls" in text(admin_client.get(LOG))
     assert "Previous 51–70 of 70 calls" in text(admin_client.get(LOG, {"p": 2}))
     for page in (0, 3, 10**30):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools.admin.figures import MOST_PERIODS, Period, Spread, periods
+from tools.admin.dashboard.figures import MOST_PERIODS, Period, Spread, periods
 
 DASHBOARD = "/admin/tools/dashboard/"
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tools.admin import call_export
+from tools.admin.calls import export
 
 EXPORT = "/admin/tools/toolcall/export"
 
@@ -14,9 +14,9 @@ EXPORT = "/admin/tools/toolcall/export"
 def test_batches_lose_and_repeat_no_call_of_the_same_moment(
     admin_client, log_call, download, monkeypatch
 ):
-    monkeypatch.setattr(call_export, "BATCH_ROWS", 3)
-    monkeypatch.setattr(call_export, "FETCHED_ROWS", 2)
-    monkeypatch.setattr(call_export, "BATCH_CHARACTERS", 5000)
+    monkeypatch.setattr(export, "BATCH_ROWS", 3)
+    monkeypatch.setattr(export, "FETCHED_ROWS", 2)
+    monkeypatch.setattr(export, "BATCH_CHARACTERS", 5000)
     days = [datetime(2030, 1, 1 + n // 5, tzinfo=UTC) for n in range(20)]
     calls = [log_call(created_at=d, result="é\u2028\n" * n * 50) for n, d in enumerate(days)]
     log_call(created_at=days[7], username="bob")

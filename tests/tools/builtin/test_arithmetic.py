@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tools import ToolError
-from tools.arithmetic.expression import evaluate
-from tools.arithmetic.functions import FUNCTIONS
 from tools.builtin.arithmetic import calculate, compare_numbers
+from tools.builtin.arithmetic.expression import evaluate
+from tools.builtin.arithmetic.functions import FUNCTIONS
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tools import ToolContext, ToolError
 from tools.builtin.clock import get_current_time, time_in
-from tools.places import table, zones
+from tools.builtin.places import table, zones
 
 SUMMER = datetime(2026, 7, 1, 12, tzinfo=UTC)
 WINTER = datetime(2026, 1, 1, 12, tzinfo=UTC)

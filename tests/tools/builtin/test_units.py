@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tools import ToolError
 from tools.builtin.units import convert_units
-from tools.units.spellings import ANY_CASE, EXACT_CASE, US_MEASURES
+from tools.builtin.units.spellings import ANY_CASE, EXACT_CASE, US_MEASURES
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ from pydantic import ValidationError
 
 from tests.support.weather_stand_in import WeatherStandIn
 from tools import ToolContext, ToolError
-from tools.builtin.weather import WeatherSettings, get_current_weather, privacy_notice
+from tools.builtin.weather import WeatherSettings, get_current_weather, privacy_notice, services
+from tools.builtin.weather.forecast import Day, Forecast, describe
 from tools.definition import InvalidArguments
 from tools.signature import tool_of
-from tools.weather import services
-from tools.weather.forecast import Day, Forecast, describe
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tools import catalog
+from tools.builtin.http.template import Template
 from tools.definition import InvalidArguments
-from tools.http.template import Template
 
 
 def test_a_get_fills_its_gaps_and_keeps_part_of_the_reply(add_row, web, run):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tools import catalog, direct, documents
-from tools.http.openapi import Document
+from tools.builtin.http.openapi import Document
 from tools.models import CatalogTool
 
 SHOP = """\

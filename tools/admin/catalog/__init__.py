@@ -1,0 +1,1 @@
+"""The catalog: its list, a row's form, Try, Reload and the OpenAPI import."""

@@ -1,0 +1,1 @@
+"""The dashboard: `figures` counts, `charts` places the marks, and `page` shows both."""

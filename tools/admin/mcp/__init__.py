@@ -1,0 +1,1 @@
+"""MCP servers, and what each says of its tools."""

@@ -1,1 +1,0 @@
-"""Arithmetic on fractions, exact where it can be. Nothing is evaluated as Python."""

@@ -1,1 +1,0 @@
-"""Tools that call an HTTP API, described by an admin or by an OpenAPI document."""

@@ -1,1 +1,0 @@
-"""Questions to a database, which itself enforces that they only read."""

@@ -1,1 +1,0 @@
-"""Unit conversion: everyday spellings on top of pint's definitions."""

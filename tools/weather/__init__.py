@@ -1,1 +1,0 @@
-"""Weather services, each read into one kind of forecast."""
