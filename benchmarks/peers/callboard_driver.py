@@ -10,6 +10,7 @@ import sqlite3
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
+from html import unescape
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,10 @@ class CallboardChat:
         await self.tell(
             "send", id=str(uuid.uuid4()), text=prompt, model=MODEL, picked_tools=[], time_zone="UTC"
         )
+        async for text in self.follow():
+            yield text
+
+    async def follow(self) -> AsyncIterator[str]:
         status = "running"
         while status == "running":
             for change in await self.read_frame():
@@ -142,13 +147,13 @@ class Callboard(Driver):
             return response.cookies[SESSION].value
 
     @contextlib.asynccontextmanager
-    async def chat(self, user: int) -> AsyncIterator[Chat]:
+    async def chat(self, user: int, page_path: str = "/") -> AsyncIterator[Chat]:
         url, cookie = self.server.url, {"Cookie": f"{SESSION}={self.sessions[user]}"}
-        async with self.http.get(url, headers=cookie) as page:
+        async with self.http.get(url + page_path, headers=cookie) as page:
             path = SOCKET_PATH.search(await page.text())
         if path is None:
             raise ChatFailed(f"{page.url} names no socket")
-        async with open_socket(url + path[1], cookie | {"Origin": url}) as socket:
+        async with open_socket(url + unescape(path[1]), cookie | {"Origin": url}) as socket:
             chat = CallboardChat(socket)
             await chat.read_frame()
             await chat.tell("typing", model=MODEL)
