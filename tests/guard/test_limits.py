@@ -21,7 +21,7 @@ from conversations.web import frames, open_sockets, rates
 from tests.support.exports import gpt_chat, gpt_node, zipped
 from tests.support.live_server import PATIENCE, ROOT, LiveServer
 from tests.support.scripted_ollama import MODEL, ScriptedOllama, call, raw_call
-from tools.mcp import transport
+from tools.mcp import reply_size
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The caps need Linux.")
 
@@ -220,6 +220,6 @@ def test_the_page_states_the_limits_of_the_code():
         "One search": search.LOOK_AHEAD,
         "A request's body": request_bodies.LIMIT // request_bodies.MEGABYTE,
         "A line from a model server": pacing.MAX_LINE_BYTES,
-        "A reply over HTTP": transport.MAX_REPLY_BYTES,
+        "A reply, or one event": reply_size.MAX_REPLY_BYTES,
     }.items():
         assert re.search(rf"^\| {what}[^|]*\| {limit:,} ", page, re.MULTILINE), what

@@ -1,1 +1,1 @@
-"""Tools from MCP servers. Only `connection`, `results` and `transport` import the SDK."""
+"""Tools from MCP servers. The SDK is loaded with `connection`, when a server is first needed."""

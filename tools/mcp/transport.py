@@ -12,9 +12,9 @@ from django.db import DatabaseError
 from mcp import ConnectionClosedError, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from tools.mcp import reply_size
 from tools.mcp.targets import Target
 
-MAX_REPLY_BYTES = 64_000_000
 KEPT_OUTPUT_BYTES = 64_000
 SHOWN_OUTPUT_CHARACTERS = 2_000
 NEEDS_OAUTH = (
@@ -23,41 +23,12 @@ NEEDS_OAUTH = (
 )
 
 
-class CappedBody(httpx2.AsyncByteStream):
-    """The SDK caps each event of a stream, but reads any other reply whole."""
-
-    def __init__(self, response: httpx2.Response) -> None:
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        self._body, self._announced = (
-            response.stream,
-            int(response.headers.get("content-length", 0)),
-        )
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for piece in self._body:
-            size += len(piece)
-            if max(size, self._announced) > MAX_REPLY_BYTES:
-                raise httpx2.StreamError(f"it is larger than {MAX_REPLY_BYTES:,} bytes.")
-            yield piece
-
-    async def aclose(self) -> None:
-        await self._body.aclose()
-
-
-async def _cap(response: httpx2.Response) -> None:
-    # Compression was not asked for, and a small body could unpack to any size.
-    response.headers.pop("content-encoding", None)
-    is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
-    if not (is_stream and response.is_success):
-        response.stream = CappedBody(response)
-
-
 class Transport:
     def __init__(self, target: Target, on_exit: Callable[[], None]) -> None:
         self._target = target
         self._on_exit = on_exit
         self._output = b""
+        self._ending = "The connection was lost." if target.url else "Its process ended."
         self.refusal = ""
         """What the status of the latest HTTP reply means, if it was an error."""
 
@@ -79,7 +50,7 @@ class Transport:
         elif isinstance(cause, httpx2.ConnectError):
             text = f"It can't be reached: {cause}."
         elif isinstance(error, ConnectionClosedError):
-            text = "The connection was lost." if self._target.url else "Its process ended."
+            text = self._ending
         elif isinstance(error, OSError) and self._target.command:
             text = f"Its command can't be started: {error.strerror}: {error.filename}."
         elif isinstance(error, DatabaseError):
@@ -98,12 +69,12 @@ class Transport:
                 headers={**self._target.values, "Accept-Encoding": "identity"},
                 timeout=httpx2.Timeout(10, read=None),  # Each call has its row's own limit.
                 trust_env=False,
-                event_hooks={"response": [self._note_status, _cap]},
+                event_hooks={"response": [self._note_status, reply_size.cap_response]},
             ) as client,
             streamable_http_client(
                 self._target.url,
                 http_client=client,
-                max_sse_event_size=MAX_REPLY_BYTES,
+                max_sse_event_size=reply_size.MAX_REPLY_BYTES,
                 keep_open_on_network_error=True,
             ) as streams,
         ):
@@ -131,8 +102,13 @@ class Transport:
         target = self._target
         # The SDK adds only HOME, PATH and the like from Callboard's own environment.
         parameters = StdioServerParameters(
-            command=target.command, args=list(target.args), env=target.values, cwd=target.cwd
+            command=target.command,
+            args=list(target.args),
+            env=target.values,
+            cwd=target.cwd,
+            encoding=reply_size.CAPPED_UTF_8,
         )
+        reply_size.on_long_line.set(self._note_long_line)
         # Not Callboard's own stderr, since a server can print its secrets.
         reading, writing = os.pipe()
         threading.Thread(target=self._read, args=[reading], name="mcp-stderr", daemon=True).start()
@@ -140,6 +116,9 @@ class Transport:
             async with stdio_client(parameters, errlog=stderr) as streams:
                 stderr.close()  # So that the pipe ends when the process does.
                 yield streams
+
+    def _note_long_line(self) -> None:
+        self._ending = f"Its reply was refused: {reply_size.too_large()}"
 
     def _read(self, descriptor: int) -> None:
         with io.FileIO(descriptor) as pipe:

@@ -45,6 +45,10 @@ def act(params, send):
             os._exit(1)
         case "hang":
             time.sleep(600)
+        case "flood":
+            while True:
+                print("x" * 10_000, end="", flush=True)
+                time.sleep(0.001)
         case "ignore":
             return None
         case "announce":

@@ -9,7 +9,7 @@ from asgiref.sync import async_to_sync
 
 from tests.support.live_server import ROOT, environment, migrated_folder
 from tools.executor import DID_NOT_RUN, UNKNOWN_OUTCOME
-from tools.mcp import connection, pool
+from tools.mcp import connection, pool, reply_size
 from tools.mcp.facts import Facts
 from tools.mcp.targets import Target
 from tools.models import CallImage, CatalogTool, McpServer
@@ -62,6 +62,17 @@ def test_dying_in_mid_call_is_an_unknown_outcome_and_is_not_retried(servers):
     assert call.error.endswith(f"Its process ended. {UNKNOWN_OUTCOME}")
     assert servers.heard == ["act"]
     assert servers.call(n=1).result == '{"n": 1}'
+
+
+def test_a_line_past_the_limit_fails_its_call_before_it_ends(servers, monkeypatch):
+    monkeypatch.setattr(reply_size, "MAX_REPLY_BYTES", 200_000)
+    servers.connect()
+    first, words = pid(servers), "é" * 25_000
+    for _ in range(3):  # Together they pass the limit.
+        assert json.loads(servers.call(words=words).result) == {"words": words}
+    assert servers.call(do="flood").error.endswith(f"than 200,000 bytes. {UNKNOWN_OUTCOME}")
+    assert pid(servers) != first
+    assert not psutil.pid_exists(first)
 
 
 def test_a_server_that_dies_while_idle_is_started_again_by_itself(servers):
