@@ -16,6 +16,7 @@ from conversations.markdown import MarkdownStream, render_markdown
 from conversations.transfer.as_markdown import chat_markdown
 from conversations.turn.recovery import CallSieve
 from conversations.web import open_sockets, results
+from conversations.web.renderers.table import rows_of
 from tests.support.exports import gpt_chat, gpt_node, run_import
 from tools import arguments, documents
 from tools.builtin.web import page_text
@@ -93,7 +94,7 @@ def repairing(count):
 
 def tabulating(count):
     text = json.dumps(rows(count))
-    return lambda: results.rows_of(results.parse(text)).shown
+    return lambda: rows_of(results.parse(text)).shown
 
 
 def reading_a_request(messages):

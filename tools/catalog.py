@@ -13,11 +13,6 @@ from tools.models import CatalogTool, KnownCallable
 from tools.schema import for_model
 from tools.signature import explain
 
-# Anything else starts with superusers only, built-ins that reach further included.
-FOR_EVERYONE = frozenset(
-    {"get_current_time", "get_current_weather", "calculate", "compare_numbers", "convert_units"}
-)
-
 
 @dataclass(frozen=True, eq=False)
 class Entry:
@@ -89,7 +84,7 @@ def sync() -> list[CatalogTool]:
             _, is_new = KnownCallable.objects.get_or_create(name=name)
             if is_new and not CatalogTool.objects.filter(callable_name=name).exists():
                 row = CatalogTool(name=free_name(name), callable_name=name)
-                if name in FOR_EVERYONE or loaded.sources[name] == registry.HELPER:
+                if name in loaded.for_everyone | loaded.helpers:
                     row.audience = CatalogTool.Audience.EVERYONE
                 row.save()
                 rows.append(row)

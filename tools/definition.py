@@ -70,6 +70,8 @@ class Tool:
     function: Callable[..., Any]
     context_parameter: str | None = None
     settings: type[BaseModel] | None = None
+    for_everyone: bool = False
+    """For a built-in: its row starts on for everyone, and not for superusers only."""
     appendix: str = ""
     """Follows the description, the admin's too: a database's tables, for one."""
     may_echo_secrets: bool = True

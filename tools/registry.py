@@ -57,6 +57,16 @@ class Registry:
                 line = code.co_firstlineno if _is_drop_in(code.co_filename, source) else None
                 self.errors.append(LoadError(source, taken, line=line))
 
+    @property
+    def helpers(self) -> set[str]:
+        return {name for name, source in self.sources.items() if source == HELPER}
+
+    @property
+    def for_everyone(self) -> set[str]:
+        """A file or a package can't say so of its own tools: that is for an admin to allow."""
+        built_in = (name for name, source in self.sources.items() if source == BUILT_IN)
+        return {name for name in built_in if self.tools[name].for_everyone}
+
     def changed_since(self, earlier: "Registry") -> list[str]:
         """The tools that both have, and whose file is not the same."""
         return sorted(

@@ -1,11 +1,11 @@
 """JSON schemas, reshaped so that what they say reaches the model."""
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
 from tools.definition import Schema
+from tools.readable import as_text
 
 MAX_EXPANSIONS = 2000
 
@@ -120,9 +120,7 @@ def _plain(schema: Schema) -> Schema:
         notes.append(f"Format: {FORMATS.get(schema['format'], schema['format'])}.")
     for keyword, wording in SPELLED_OUT.items():
         if schema.get(keyword) not in (None, "", [], {}):
-            value = schema[keyword]
-            shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            notes.append(wording.format(shown))
+            notes.append(wording.format(as_text(schema[keyword])))
     schema["description"] = " ".join(filter(None, notes))
     kept = {key: schema[key] for key in KEPT if schema.get(key) not in (None, "", [])}
     return map_children(kept, _plain)

@@ -43,9 +43,7 @@ async def run(
 
 def as_shipped(*, helpers: bool) -> list[catalog.Entry]:
     """The helpers, or the tools that start on for everyone, without this catalog's edits."""
-    sources = registry.current().sources
-    names = (
-        [n for n in sources if sources[n] == registry.HELPER] if helpers else catalog.FOR_EVERYONE
-    )
+    loaded = registry.current()
+    names = loaded.helpers if helpers else loaded.for_everyone
     rows = [CatalogTool(name=name, callable_name=name) for name in sorted(names)]
     return list(filter(None, map(catalog.entry_for, rows)))

@@ -8,7 +8,9 @@ from django.utils.translation import gettext as _
 
 from conversations.web import results
 from tools.models import ToolCall
+from tools.readable import cut, duration_text, indented
 
+ONE_LINE_CHARACTERS = 60
 SUMMARY_CHARACTERS = 80
 SHOWN_CHARACTERS = 3000
 
@@ -74,36 +76,25 @@ class Card:
         """The arguments in a few words."""
         values = self._parsed.values() if isinstance(self._parsed, dict) else []
         plain = [str(value) for value in values if type(value) in (str, int, float) and value != ""]
-        return _cut(
-            " ".join(", ".join(plain)[: 4 * SUMMARY_CHARACTERS].split()), SUMMARY_CHARACTERS
-        )
+        return cut(" ".join(", ".join(plain)[: 4 * SUMMARY_CHARACTERS].split()), SUMMARY_CHARACTERS)
 
     @property
     def result(self) -> str:
         if self.cuts_outcome:
-            return _cut(self.call.result, SHOWN_CHARACTERS)
-        return _indented(self.call.result)
+            return cut(self.call.result, SHOWN_CHARACTERS)
+        return _laid_out(self.call.result)
 
-    @cached_property
-    def rows(self) -> results.Rows | None:
-        return results.rows_of(self._structured)
-
-    @cached_property
-    def sources(self) -> list[results.Source]:
-        return results.sources_of(self._structured)
+    @property
+    def drawing(self) -> str:
+        return results.draw(self.call)
 
     @property
     def image_positions(self) -> range:
         return range(self.call.image_count)
 
-    @cached_property
-    def _structured(self) -> object:
-        text = self.call.result
-        return results.parse(text) if len(text) <= results.MAX_CHARACTERS else None
-
     @property
     def error(self) -> str:
-        return _cut(self.call.error, SHOWN_CHARACTERS)
+        return cut(self.call.error, SHOWN_CHARACTERS)
 
     @property
     def cuts_outcome(self) -> bool:
@@ -112,27 +103,12 @@ class Card:
     @property
     def duration(self) -> str:
         milliseconds = self.call.duration_ms
-        if milliseconds is None:
-            return ""
-        if milliseconds < 999.5:
-            return f"{milliseconds:.0f} ms" if milliseconds >= 1 else "<1 ms"
-        return f"{milliseconds / 1000:.1f} s"
+        return "" if milliseconds is None else duration_text(milliseconds)
 
 
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}…"
+def _laid_out(text: str) -> str:
+    return text if len(text) <= ONE_LINE_CHARACTERS else indented(text)
 
 
 def _as_json(value: object) -> str:
-    line = json.dumps(value, ensure_ascii=False)
-    return line if len(line) <= 60 else json.dumps(value, ensure_ascii=False, indent=2)
-
-
-def _indented(text: str) -> str:
-    """JSON, laid out for reading, unless that would change a number or drop a key."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-    is_exact = "".join(json.dumps(value, ensure_ascii=False).split()) == "".join(text.split())
-    return _as_json(value) if is_exact else text
+    return _laid_out(json.dumps(value, ensure_ascii=False))

@@ -1,6 +1,5 @@
 """A chat's page, and what it loads on demand."""
 
-from decimal import Decimal
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
@@ -15,8 +14,8 @@ from conversations.provisioning.model_list import refresh_if_stale
 from conversations.turn import briefing
 from conversations.web import results, sidebar, thread
 from conversations.web.entry import Request, new_chat_id, signed_in
+from conversations.web.renderers import table
 from conversations.web.suggestions import suggestions_for
-from tools import spreadsheet
 from tools.models import ToolCall
 
 # How many an empty chat offers.
@@ -84,11 +83,9 @@ def call_image(request: Request, call_id: UUID, position: int) -> HttpResponse:
 @signed_in
 def call_rows(request: Request, call_id: UUID) -> HttpResponse:
     call = _own_call(request, call_id)
-    if (rows := results.rows_of(results.parse(call.result))) is None:
+    if (rows := table.rows_of(results.parse(call.result))) is None:
         raise Http404
-    cells = ([each.get(column) for column in rows.columns] for each in rows.records)
-    numbers = ([Decimal(c) if isinstance(c, results.Number) else c for c in row] for row in cells)
-    text = spreadsheet.START + spreadsheet.lines([rows.columns, *numbers])
+    text = rows.as_csv()
     download = content_disposition_header(True, f"{call.tool_name}.csv")
     return HttpResponse(text, "text/csv; charset=utf-8", headers={"Content-Disposition": download})
 

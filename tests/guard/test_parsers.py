@@ -29,13 +29,15 @@ from conversations.turn.overlooked import numbers_in
 from conversations.turn.recovery import literals
 from conversations.turn.service import Refused
 from conversations.web import actions, results
+from conversations.web.renderers import sources
 from tests.support.exports import gpt_chat, gpt_node, webui_chat, webui_message
 from tools import ToolError, documents, spreadsheet
-from tools.admin.calls.values import formatted
 from tools.builtin.http.template import Template
 from tools.builtin.places import search
 from tools.builtin.web import page_text
 from tools.mcp.facts import Facts, without_patterns
+from tools.models import ToolCall
+from tools.readable import indented
 
 ODD = [None, True, 0, -1, 1.5, 10**30, 1e308, "", "x", "\0", "\ud800", "#", [], [[]], [None], {}]
 ODD += [{"": {}}, {"$ref": "#"}, ["x", 1], {"type": "x"}]
@@ -178,16 +180,15 @@ def test_yaml_is_read_as_json_values_or_refused():
 def test_a_literal_reads_the_same_in_json_and_in_python_and_is_shown_unchanged(value):
     for source in (json.dumps([value]), repr([value])):
         assert literals.read_value(literals.bracketed(f"{source}] and more", 0)) == [value]
-    assert json.loads(formatted(json.dumps([value]))) == [value]
+    assert json.loads(indented(json.dumps([value]))) == [value]
 
 
 def test_a_result_of_any_shape_can_be_shown():
     rows = {"count": 2, "results": [{"title": "A", "url": "https://a.test/", "content": "B"}] * 2}
     for odd in damaged(rows):
         value = results.parse(json.dumps(odd))
-        assert all(each.url.startswith("https://") for each in results.sources_of(value))
-        if table := results.rows_of(value):
-            assert all(text.encode() is not None for row in table.shown for text, _ in row)
+        assert all(each.url.startswith("https://") for each in sources.sources_of(value))
+        assert results.draw(ToolCall(result=json.dumps(odd))).encode() is not None
 
 
 def test_no_cell_of_a_spreadsheet_is_a_formula_or_spills_over():

@@ -18,7 +18,13 @@ def test_a_new_callable_is_for_superusers_and_the_basic_built_ins_for_everyone(d
     drop_in(PING, everyone=False)
     audiences = dict(CatalogTool.objects.values_list("name", "audience"))
     assert audiences["ping"] == "superusers"
-    assert {audiences[name] for name in catalog.FOR_EVERYONE} == {"everyone"}
+    assert (audiences["calculate"], audiences["run_python"]) == ("everyone", "superusers")
+
+
+def test_a_drop_in_file_cannot_give_its_tool_to_everyone(drop_in):
+    options = "from tools.signature import with_options\n@with_options(for_everyone=True)"
+    drop_in(options + PING, everyone=False)
+    assert entry("ping").row.audience == "superusers"
 
 
 def test_syncing_keeps_an_admins_edits(drop_in):

@@ -5,8 +5,10 @@ from zoneinfo import ZoneInfo
 
 from tools import ToolContext, tool
 from tools.builtin.places import search, zones
+from tools.signature import with_options
 
 
+@with_options(for_everyone=True)
 @tool(read_only=True)
 def get_current_time(context: ToolContext, city: str = "") -> str:
     """Get the current time and date in a city or time zone.

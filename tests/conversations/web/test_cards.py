@@ -65,6 +65,11 @@ def test_laying_out_a_result_never_changes_it(result):
     assert Card(make_call(result=result)).result == result
 
 
+def test_a_long_result_is_indented_with_its_numbers_and_keys_as_they_were():
+    result = "{" + ",".join(['"price":9.10'] * 6) + "}"
+    assert Card(make_call(result=result)).result.count('\n  "price": 9.10') == 6
+
+
 @given(st.text().filter(lambda text: "U+" not in text))
 def test_revealed_text_holds_no_markup_and_loses_nothing(text):
     restored = re.sub(r"<mark>U\+(\w+)</mark>", lambda found: chr(int(found[1], 16)), reveal(text))

@@ -7,6 +7,8 @@ from django.urls import reverse
 
 from conversations.database import in_database
 from conversations.models import Part
+from conversations.web.renderers.table import rows_of
+from conversations.web.results import parse
 from tests.support.scripted_ollama import call
 from tools.models import ToolCall
 
@@ -66,3 +68,9 @@ async def test_only_the_owner_gets_a_calls_csv_and_images(chat, ollama, drop_in,
 
 def test_half_a_surrogate_pair_in_a_result_can_be_drawn():
     assert "cut \ufffd".encode() in draw([{"text": "cut \ud83d"}]).encode().split(b"<tbody>")[1]
+
+
+@pytest.mark.parametrize("number", ["-9.10", "0.00000001", "-1e5", "1e9999999999999999999999"])
+def test_a_download_has_each_number_as_it_was_written(number):
+    rows = rows_of(parse(f'[{{"n": {number}, "text": "cut \\ud83d"}}]'))
+    assert rows.as_csv().splitlines()[1] == f'"{number}","cut \ufffd"'

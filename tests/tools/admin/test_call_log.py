@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools.admin.calls.values import formatted
 from tools.models import CatalogTool, ToolCall, ToolDefinition
+from tools.readable import indented
 
 LOG = "/admin/tools/toolcall/"
 
@@ -136,16 +136,16 @@ def test_a_huge_value_is_cut_and_the_whole_is_plain_text(admin_client, log_call)
 )
 def test_json_is_indented_as_the_standard_library_does_it(value):
     compact = json.dumps(value, ensure_ascii=False)
-    assert formatted(compact) == json.dumps(value, ensure_ascii=False, indent=2)
+    assert indented(compact) == json.dumps(value, ensure_ascii=False, indent=2)
 
 
 @pytest.mark.parametrize("value", ["It is 3:15, or so", "[1] a note, and {more}", "[" * 5000])
 def test_other_text_is_left_as_it_is(value):
-    assert formatted(value) == formatted(value, is_cut=True) == value
+    assert indented(value) == indented(value, is_cut=True) == value
 
 
 def test_json_that_was_cut_is_still_indented():
-    assert formatted('[{"a":1,"b":"x, y', is_cut=True) == '[\n  {\n    "a": 1,\n    "b": "x, y'
+    assert indented('[{"a":1,"b":"x, y', is_cut=True) == '[\n  {\n    "a": 1,\n    "b": "x, y'
 
 
 def test_deleting_a_tool_keeps_its_calls(admin_client, log_call, text):

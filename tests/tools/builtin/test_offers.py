@@ -1,6 +1,6 @@
 import pytest
 
-from tools import catalog
+from tools import catalog, registry
 
 MAX_CHARACTERS = 1400
 
@@ -8,7 +8,8 @@ MAX_CHARACTERS = 1400
 @pytest.fixture
 def offers(db):
     catalog.sync()
-    return [entry.offer for entry in catalog.entries() if entry.row.name in catalog.FOR_EVERYONE]
+    names = registry.current().for_everyone
+    return [entry.offer for entry in catalog.entries() if entry.row.name in names]
 
 
 def test_the_five_tools_stay_short_since_every_message_carries_them(offers):

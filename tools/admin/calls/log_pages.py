@@ -23,9 +23,10 @@ from tools.admin.badges import status_badge
 from tools.admin.calls import by_hand, export, filters, searching
 from tools.admin.calls.paging import CallList, UnpagedCallList
 from tools.admin.calls.privacy import PRIVATE_COLUMNS, may_read_outcome, readable_outcomes
-from tools.admin.calls.values import LONG_COLUMNS, VALUES, duration_text, outcome, whole_value
+from tools.admin.calls.values import LONG_COLUMNS, VALUES, outcome, whole_value
 from tools.admin.read_only import ReadOnlyAdmin
 from tools.models import ToolCall
+from tools.readable import duration_text
 
 PREVIEW_CHARACTERS = 60
 MOST_RELATED = 100

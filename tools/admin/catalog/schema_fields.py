@@ -1,6 +1,5 @@
 """Form fields for the properties of a JSON schema."""
 
-import json
 from typing import Any
 
 from django import forms
@@ -8,6 +7,7 @@ from django.contrib.admin.widgets import AdminTextInputWidget
 from django.utils.html import escape
 
 from tools.definition import Schema
+from tools.readable import as_text
 
 
 def field_for(schema: Schema, *, required: bool, value: Any) -> forms.Field:
@@ -23,15 +23,15 @@ def field_for(schema: Schema, *, required: bool, value: Any) -> forms.Field:
         field = forms.BooleanField(required=False, initial=default if value is None else value)
     else:
         if default not in (None, ""):
-            notes.append(f"Default: {_shown(default)}.")
+            notes.append(f"Default: {as_text(default)}.")
         if kind == "boolean" or "enum" in schema:
-            values = {_shown(choice): choice for choice in schema.get("enum", (True, False))}
+            values = {as_text(choice): choice for choice in schema.get("enum", (True, False))}
             field = forms.TypedChoiceField(
                 choices={"": "Choose…" if required else "Default"} | {v: v for v in values},
                 coerce=values.__getitem__,
                 empty_value=None,
                 required=required,
-                initial=None if value is None else _shown(value),
+                initial=None if value is None else as_text(value),
             )
         elif kind == "integer":
             field = forms.IntegerField(**options)
@@ -54,7 +54,3 @@ class JSONField(forms.JSONField):
 
     def prepare_value(self, value: Any) -> Any:
         return "" if value is None else super().prepare_value(value)
-
-
-def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -12,10 +12,11 @@ from django.template.response import TemplateResponse
 from tools import catalog
 from tools.admin import hooks
 from tools.admin.calls import by_hand
-from tools.admin.calls.values import LONG_COLUMNS, formatted, outcome
+from tools.admin.calls.values import LONG_COLUMNS, outcome
 from tools.admin.catalog.schema_fields import field_for
 from tools.definition import Arguments, Schema
 from tools.models import CatalogTool, ToolCall
+from tools.readable import indented
 
 PREFIX = "argument"
 
@@ -59,7 +60,7 @@ def view(request: HttpRequest, pk: int) -> HttpResponse:
     }
     if entry and not entry.problem:
         costs = (estimate([entry.offer]) for estimate in hooks.token_estimators)
-        context |= {"entry": entry, "schema": formatted(entry.offer.text)}
+        context |= {"entry": entry, "schema": indented(entry.offer.text)}
         context |= {"tokens": next(costs, None), "asks_first": by_hand.asks_first(entry)}
     if entry and not obstacle:
         tried = _tried(request, row)

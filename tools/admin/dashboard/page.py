@@ -15,10 +15,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from tools.admin.calls.names import COLUMNS, Column, name_choices
-from tools.admin.calls.values import duration_text
 from tools.admin.dashboard.charts import Chart, Figure, Series
 from tools.admin.dashboard.figures import Period, Tally, measure
 from tools.models import ToolCall
+from tools.readable import duration_text
 
 USUAL_DAYS = 7
 SPANS = {"7 days": USUAL_DAYS, "30 days": 30, "13 weeks": 91, "1 year": 364}

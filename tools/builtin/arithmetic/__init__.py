@@ -10,6 +10,7 @@ from pydantic import BeforeValidator
 from tools import tool
 from tools.builtin.arithmetic.expression import difference, evaluate
 from tools.builtin.arithmetic.numbers import Number, magnitude, written
+from tools.signature import with_options
 
 ROUNDED_DIGITS = 12
 MAX_DECIMAL_DIGITS = 40
@@ -22,6 +23,7 @@ MAX_ECHO = 80
 Numeral = Annotated[str, BeforeValidator(lambda sent: str(sent) if type(sent) is float else sent)]
 
 
+@with_options(for_everyone=True)
 @tool(read_only=True)
 def calculate(expression: Numeral) -> str:
     """Calculate a math expression.
@@ -35,6 +37,7 @@ def calculate(expression: Numeral) -> str:
     return f"{sentence}. {' '.join(notes)}" if notes else sentence
 
 
+@with_options(for_everyone=True)
 @tool(read_only=True)
 def compare_numbers(a: Numeral, b: Numeral) -> str:
     """Tell which of two numbers is bigger."""

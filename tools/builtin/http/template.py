@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 from tools.definition import Arguments, InvalidArguments, Schema
+from tools.readable import as_text
 from tools.schema import inline_references
 
 GAP = re.compile(r"\{([^{}\s]+)\}")
@@ -143,6 +144,4 @@ def _form(arguments: Arguments) -> str:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_text, value))
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return ",".join(map(_text, value)) if isinstance(value, list) else as_text(value)

@@ -3,8 +3,10 @@
 from fractions import Fraction
 
 from tools import tool
+from tools.signature import with_options
 
 
+@with_options(for_everyone=True)
 @tool(read_only=True)
 def convert_units(value: float, from_unit: str, to_unit: str) -> str:
     """Convert a value from one unit to another, such as km to miles."""

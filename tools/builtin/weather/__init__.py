@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field, SecretStr
 from tools import ToolContext, ToolError, tool
 from tools.builtin.places import search, zones
 from tools.builtin.weather.forecast import describe
+from tools.signature import with_options
 
 OPEN_METEO_URL = "https://api.open-meteo.com/v1/forecast"
 WTTR_URL = "https://wttr.in"
@@ -48,6 +49,7 @@ def _unit_named(value: object) -> object:
 Unit = Annotated[Literal["celsius", "fahrenheit"] | None, BeforeValidator(_unit_named)]
 
 
+@with_options(for_everyone=True)
 @tool(read_only=True, settings=WeatherSettings)
 async def get_current_weather(context: ToolContext, city: str, unit: Unit = None) -> str:
     """Get the current weather and forecast for a city."""
