@@ -1,0 +1,1 @@
+"""Callboard on inputs of unusual size, through the real server."""
