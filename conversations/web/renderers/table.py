@@ -47,8 +47,9 @@ class Rows:
 
 
 def draw(call: ToolCall, value: Any) -> str | None:
-    rows = rows_of(value)
-    return rows and render_to_string("chat/card_table.html", {"call": call, "rows": rows})
+    if (rows := rows_of(value)) is None:
+        return None
+    return render_to_string("chat/card_table.html", {"call": call, "rows": rows})
 
 
 def rows_of(value: Any) -> Rows | None:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from conversations.database import in_database
+from tests.support import npm
 from tests.support.scripted_ollama import call
 from tools.mcp.facts import Facts
 from tools.models import AccessRule, McpTool
@@ -21,19 +22,22 @@ FROM_NPM = [f"@modelcontextprotocol/server-{n}@2026.8.31" for n in ("filesystem"
 @pytest.fixture
 def commands(request):
     """Installed once, into pytest's cache, and apart from Callboard's own SDK."""
-    if sys.platform == "win32" or not (shutil.which("npm") and shutil.which("git")):
-        pytest.skip("The reference servers are installed with npm and git, on Linux or macOS.")
+    if sys.platform == "win32" or not shutil.which("git"):
+        pytest.skip("The reference servers need git, on Linux or macOS.")
+    from_npm = npm.installed(request.config, *FROM_NPM)
     folder = request.config.cache.mkdir("reference-servers")
-    stamp, wanted = folder / "installed", " ".join(FROM_PYPI + FROM_NPM)
+    stamp, wanted = folder / "installed", " ".join(FROM_PYPI)
     if not stamp.exists() or stamp.read_text() != wanted:
         for command in (
             [sys.executable, "-m", "venv", "--clear", folder / "venv"],
             [folder / "venv/bin/pip", "install", "--quiet", "--no-compile", *FROM_PYPI],
-            ["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", *FROM_NPM],
         ):
             subprocess.run(command, check=True)
         stamp.write_text(wanted)
-    found = [*folder.glob("venv/bin/mcp-server-*"), *folder.glob("node_modules/.bin/mcp-server-*")]
+    found = [
+        *folder.glob("venv/bin/mcp-server-*"),
+        *from_npm.glob("node_modules/.bin/mcp-server-*"),
+    ]
     return {path.name.removeprefix("mcp-server-"): str(path) for path in found}
 
 
