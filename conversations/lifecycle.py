@@ -7,7 +7,7 @@ from collections.abc import Callable
 from django.conf import settings
 
 from conversations import draining
-from conversations.backends import traffic
+from conversations.backends import streaming, traffic
 from conversations.backends.protocol import BackendError
 from conversations.database import in_database
 from conversations.draining import is_draining
@@ -62,6 +62,7 @@ async def shutdown() -> None:
         await link.stop()
     await jobs.interrupt_all()
     await pool.shutdown()
+    await streaming.close()
     await ollama_process.stop()
 
 

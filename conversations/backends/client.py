@@ -5,6 +5,7 @@ import contextlib
 import functools
 import importlib
 import pkgutil
+import ssl
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
@@ -16,13 +17,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from conversations import backends
+from conversations.backends import streaming
 from conversations.backends.protocol import Chunk, ModelRequest, ServerDown, ServerFault
 from conversations.models import ChatModel, ModelServer
 from tools import secrets
 from tools.storable import storable
 
-# A CPU can take many minutes to load a model and read a long prompt, and says nothing meanwhile.
-TIMEOUT = httpx.Timeout(900, connect=5)
 BROKE_OFF = gettext_lazy("The model's reply broke off before its end.")
 TOO_LONG = gettext_lazy("This is more than the model's context can hold.")
 
@@ -52,6 +52,18 @@ class ServerClient(ABC):
     def __init__(self, server: ModelServer) -> None:
         self.server = server
         self._key = secrets.decrypt(server.encrypted_key) if server.encrypted_key else ""
+        is_https = server.url.startswith("https:")
+        # A proxy may be the only way out, and under TLS it sees neither key nor chat.
+        is_far = is_https and not server.is_local
+        self.endpoint = streaming.Endpoint(
+            server.url,
+            {"authorization": f"Bearer {self._key}"} if self._key else {},
+            # Reading the certificates takes 20 ms. Without them, no server is trusted.
+            httpx.create_ssl_context(trust_env=is_far)
+            if is_https
+            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            may_use_proxy=is_far,
+        )
 
     @staticmethod
     def base_url(typed: str) -> str:
@@ -86,13 +98,14 @@ class ServerClient(ABC):
         return
 
     def http_options(self) -> dict[str, Any]:
+        """For the httpx client that makes every request but the streams."""
         return {
-            "timeout": TIMEOUT,
+            "timeout": httpx.Timeout(streaming.READ_SECONDS, connect=streaming.CONNECT_SECONDS),
             "limits": httpx.Limits(max_connections=None, max_keepalive_connections=8),
-            "headers": {"authorization": f"Bearer {self._key}"} if self._key else {},
+            "headers": self.endpoint.headers,
             "follow_redirects": False,
-            # A proxy may be the only way out, and under TLS it sees neither key nor chat.
-            "trust_env": not self.server.is_local and self.server.url.startswith("https:"),
+            "verify": self.endpoint.tls,
+            "trust_env": self.endpoint.may_use_proxy,
         }
 
     def quote(self, said: object) -> str:

@@ -20,7 +20,6 @@ from conversations.backends.client import (
     client_of,
     connection_errors,
 )
-from conversations.backends.pacing import read_paced
 from conversations.backends.protocol import (
     BackendError,
     Chunk,
@@ -36,6 +35,7 @@ from conversations.backends.protocol import (
     as_function,
 )
 from conversations.backends.statuses import explain_status, reported
+from conversations.backends.streaming import Refusal
 from conversations.models import ChatModel, ModelServer
 from tools.definition import CallRequest
 from tools.storable import storable
@@ -66,18 +66,14 @@ class Ollama(ollama.AsyncClient, ServerClient):
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk, None]:
         end, name = None, request.model.served_name
+        chunks = self.endpoint.post("api/chat", _body(request), _chunks)
         with self.plain_errors(name):
-            async with self._client.stream("POST", "/api/chat", json=_body(request)) as response:
-                if not response.is_success:
-                    await response.aread()
-                    error = ollama.ResponseError(response.text, response.status_code)
-                    raise self._explain(error, name, response.headers)
-                async with contextlib.aclosing(read_paced(response, _chunks)) as chunks:
-                    async for chunk in chunks:
-                        if isinstance(chunk, End):
-                            end = chunk  # Held, so that the connection is free by then.
-                        else:
-                            yield chunk
+            async with contextlib.aclosing(chunks):
+                async for chunk in chunks:
+                    if isinstance(chunk, End):
+                        end = chunk  # Held, so that the connection is free by then.
+                    else:
+                        yield chunk
         if end is None:
             raise BackendError(BROKE_OFF)
         yield end
@@ -138,6 +134,9 @@ class Ollama(ollama.AsyncClient, ServerClient):
             ) from error
         except ollama.ResponseError as error:
             raise self._explain(error, model_name, httpx.Headers()) from error
+        except Refusal as refusal:
+            said = ollama.ResponseError(refusal.response.text, refusal.response.status_code)
+            raise self._explain(said, model_name, refusal.response.headers) from None
 
     def _explain(
         self, error: ollama.ResponseError, model_name: str | None, headers: httpx.Headers

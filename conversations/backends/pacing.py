@@ -1,54 +1,36 @@
 """Reading a model's stream once a frame, since waking for each token costs more than the token."""
 
 import asyncio
-import time
-from collections.abc import AsyncGenerator, Callable, Iterable
-from typing import Any, Self
+import itertools
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from typing import Any
 
-import httpx
+import aiohttp
 from django.utils.translation import gettext as _
 
 from conversations.backends.protocol import BackendError, Chunk, Text, Thinking
 
-# With the work that follows a read, this keeps a token under 100 ms from the screen.
-READ_SECONDS = 0.088
+# Streams that are due within one tick share a wake-up.
+TICK_SECONDS = 0.023
+# With the work that follows a read, the first keeps a token under 100 ms from the screen.
+FEWEST_TICKS, MOST_TICKS = 4, 9
+# Past this rate, a busy worker draws fewer frames for each reply instead of falling behind.
+READS_PER_TICK = 7
 MAX_LINE_BYTES = 16_000_000
 
+LineReader = Callable[[bytes], Iterable[Chunk]]
 
-class Pacer:
-    """While `is_on`, tokens gather in the socket's buffer between reads."""
-
-    def __init__(self, response: httpx.Response) -> None:
-        self.is_on = False
-        self._network = response.extensions["network_stream"]
-        self._last_read = 0.0
-
-    def __enter__(self) -> Self:
-        # httpx hands over one HTTP chunk at a time, and can't say whether more have arrived. The
-        # socket's own read is the only place that knows.
-        self._network.read = self._paced_read
-        return self
-
-    def __exit__(self, *_details: object) -> None:
-        # The connection may already be back in the pool, and paced by its next user.
-        if self._network.read == self._paced_read:
-            del self._network.read
-
-    async def _paced_read(self, *args: Any, **kwargs: Any) -> bytes:
-        if self.is_on:
-            await asyncio.sleep(self._last_read + READ_SECONDS - time.monotonic())
-        data: bytes = await type(self._network).read(self._network, *args, **kwargs)
-        self._last_read = time.monotonic()
-        return data
+_streams: set[aiohttp.ClientResponse] = set()
 
 
 async def read_paced(
-    response: httpx.Response, read_line: Callable[[bytes], Iterable[Chunk]]
+    response: aiohttp.ClientResponse, read_line: LineReader
 ) -> AsyncGenerator[Chunk, None]:
-    """The chunks in a response's lines. httpx's own lines also end at U+0085 and U+2028."""
+    """The chunks in a response's lines, with the words that arrive together joined."""
     tail, words = bytearray(), 0
-    with Pacer(response) as pacer:
-        async for data in response.aiter_bytes():
+    _streams.add(response)
+    try:
+        while data := await response.content.readany():
             *lines, rest = data.split(b"\n")
             if lines and tail:
                 lines[0] = bytes(tail) + lines[0]
@@ -57,9 +39,44 @@ async def read_paced(
             if len(tail) > MAX_LINE_BYTES:
                 too_long = _("The model server sent a line of more than %s bytes.")
                 raise BackendError(too_long % f"{MAX_LINE_BYTES:,}")
-            for line in filter(None, lines):
-                for chunk in read_line(line):
-                    # The first words, and whatever follows a call, are read at once.
-                    words = words + 1 if isinstance(chunk, Text | Thinking) else 0
-                    pacer.is_on = words > 2
-                    yield chunk
+            due = _next_read()
+            for chunk in _joined(lines, read_line):
+                words = words + 1 if isinstance(chunk, Text | Thinking) else 0
+                yield chunk
+            # The first words, whatever follows a call, and the rest of a line are read at once.
+            if words > 2 and lines:
+                await _leave_unread(response, until=due)
+    finally:
+        _streams.remove(response)
+
+
+def _joined(lines: list[bytes], read_line: LineReader) -> Iterator[Chunk]:
+    found: list[Any] = []
+    try:
+        for line in filter(None, lines):
+            found += read_line(line)
+    finally:  # What came before an error is part of the reply.
+        for kind, run in itertools.groupby(found, type):
+            if kind is Text or kind is Thinking:
+                yield kind("".join([chunk.text for chunk in run]))
+            else:
+                yield from run
+
+
+def _next_read() -> float:
+    ticks = min(max(FEWEST_TICKS, len(_streams) // READS_PER_TICK), MOST_TICKS)
+    # A timer can fire a little early, so that the tick in hand seems not to have begun.
+    tick = int(asyncio.get_running_loop().time() / TICK_SECONDS + 0.1)
+    return (tick + ticks) * TICK_SECONDS
+
+
+async def _leave_unread(response: aiohttp.ClientResponse, until: float) -> None:
+    """Let tokens gather in the socket's buffer, where they wake nobody."""
+    transport = response.connection and response.connection.transport
+    if not (transport and transport.is_reading()):
+        return
+    transport.pause_reading()
+    try:
+        await asyncio.sleep(until - asyncio.get_running_loop().time())
+    finally:
+        transport.resume_reading()

@@ -44,6 +44,8 @@ class Options:
     stop: Sequence[str] | None = None
     max_tokens: int | None = None
     thinking: bool | None = None
+    top_k: int | None = None
+    min_p: float | None = None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from conversations.backends.protocol import ModelRequest, PromptCall, PromptMess
 from tools.definition import Schema
 
 SAME_EVERYWHERE = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "seed", "stop")
+# Not OpenAI's, but the servers that have them agree on their names.
+COMMON_ADDITIONS = ("top_k", "min_p")
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Body:
 
 def body_of(request: ModelRequest, dialect: Dialect, refused: Collection[str]) -> Body:
     options = request.options
-    chosen = {name: getattr(options, name) for name in SAME_EVERYWHERE}
+    chosen = {name: getattr(options, name) for name in SAME_EVERYWHERE + COMMON_ADDITIONS}
     chosen[dialect.max_tokens] = options.max_tokens
     if dialect.repeat_penalty:
         chosen[dialect.repeat_penalty] = options.repeat_penalty

@@ -22,7 +22,6 @@ from conversations.backends.openai import listing
 from conversations.backends.openai.body import Body, body_of
 from conversations.backends.openai.dialects import DIALECTS, OTHER, Dialect, recognise
 from conversations.backends.openai.events import EventReader, StreamError
-from conversations.backends.pacing import read_paced
 from conversations.backends.protocol import (
     BackendError,
     Chunk,
@@ -32,6 +31,7 @@ from conversations.backends.protocol import (
     ToolsUnsupported,
 )
 from conversations.backends.statuses import KEY_REFUSED, explain_status, reported
+from conversations.backends.streaming import Refusal
 from conversations.models import ChatModel, ModelServer
 
 # The servers share no error codes, so their own words have to do.
@@ -63,28 +63,26 @@ class OpenAiCompatible(ServerClient):
             while True:
                 body = body_of(request, self._dialect(), refused)
                 reader = EventReader(request.tools, body.strict_tools)
-                async with self._http.stream("POST", "chat/completions", json=body.json) as reply:
-                    if not reply.is_success:
-                        await reply.aread()
-                        if unwanted := _unwanted(body, reply):
-                            refused |= unwanted
-                            continue
-                        raise self._explain(reply.status_code, _details(reply), reply.headers)
-                    # Only now is it sure that the extras were at fault: an error may just quote
-                    # the request. Strictness is refused for one tool's schema, and not for all.
-                    self._refused[request.model.name] |= refused - {"strict"}
-                    try:
-                        async with contextlib.aclosing(read_paced(reply, reader.read)) as chunks:
-                            async for chunk in chunks:
-                                yield chunk
-                    except StreamError as error:
-                        details = _unwrapped(error.args[0])
-                        code = details.get("code")
-                        # Half a call counts as a first token, after which nothing is retried.
-                        status = code if isinstance(code, int) and not reader.calls.drafts else 400
-                        raise self._explain(status, details, httpx.Headers()) from None
-                last = reader.finish()
-                break
+                chunks = self.endpoint.post("chat/completions", body.json, reader.read)
+                try:
+                    async with contextlib.aclosing(chunks):
+                        async for chunk in chunks:
+                            self._remember(request.model, refused)
+                            yield chunk
+                    break
+                except Refusal as refusal:
+                    reply = refusal.response
+                    if not (unwanted := _unwanted(body, reply)):
+                        raise self._refusal(reply) from None
+                    refused |= unwanted
+                except StreamError as error:
+                    details = _unwrapped(error.args[0])
+                    code = details.get("code")
+                    # Half a call counts as a first token, after which nothing is retried.
+                    status = code if isinstance(code, int) and not reader.calls.drafts else 400
+                    raise self._explain(status, details, httpx.Headers()) from None
+            self._remember(request.model, refused)
+            last = reader.finish()
         for chunk in last:
             yield chunk
 
@@ -121,10 +119,20 @@ class OpenAiCompatible(ServerClient):
     def _dialect(self, recognised: str = "") -> Dialect:
         return DIALECTS.get(self.server.dialect or recognised, OTHER)
 
+    def _remember(self, model: ChatModel, refused: set[str]) -> None:
+        """Only an answer shows that the extras were at fault: an error may just quote the request.
+
+        Strictness is refused for one tool's schema, and not for all.
+        """
+        self._refused[model.name] |= refused - {"strict"}
+
     def _json(self, reply: httpx.Response) -> Any:
         if not reply.is_success:
-            raise self._explain(reply.status_code, _details(reply), reply.headers)
+            raise self._refusal(reply)
         return reply.json()
+
+    def _refusal(self, reply: httpx.Response) -> BackendError:
+        return self._explain(reply.status_code, _details(reply), reply.headers)
 
     @contextlib.contextmanager
     def _plain_errors(self) -> Iterator[None]:

@@ -80,8 +80,8 @@ async def test_every_kind_of_event_becomes_its_chunk(openai, remote):
     event = json.dumps(delta(content="é", logprobs=logprobs), ensure_ascii=False)
     bytewise = [bytes([byte]) for byte in f": ping\r\n\r\ndata:{event}\r\n\r\n".encode()]
     timings = {"choices": [], "timings": {"predicted_ms": 250}}
-    openai.reply(delta(reasoning="a"), delta(reasoning_content="b"), *bytewise, timings)
-    expected = [Thinking("a"), Thinking("b"), Token("Hi", 1), Text("é"), End(False, 20, 5, 0.25)]
+    openai.reply(delta(reasoning="a"), *bytewise, delta(reasoning_content="b"), timings)
+    expected = [Thinking("a"), Token("Hi", 1), Text("é"), Thinking("b"), End(False, 20, 5, 0.25)]
     assert await ask(remote) == expected
     openai.reply("<thi", "nk>Hm</th", "ink>\n\nYes", delta("length"), BREAK)
     *chunks, end = await ask(remote)
@@ -109,6 +109,14 @@ async def test_each_server_gets_the_options_under_its_own_names(openai, entry, o
     [sent] = openai.requests
     fixed = {key: sent[key] for key in ("model", "messages", "stream", "stream_options")}
     assert sent == fixed | common | own | {"seed": 7, "stop": ["END"]}
+
+
+async def test_top_k_and_min_p_go_to_a_server_that_has_them(openai, remote):
+    openai.parameters = openai.parameters | {"top_k", "min_p"}
+    openai.reply("Hi")
+    await ask(remote, options=Options(top_k=40, min_p=0.0))
+    [sent] = openai.requests
+    assert (sent["top_k"], sent["min_p"]) == (40, 0)
 
 
 async def test_llama_cpp_is_asked_for_logprobs_only_without_tools(openai):
