@@ -15,7 +15,7 @@ from conversations.finding.search import search
 from conversations.markdown import MarkdownStream, render_markdown
 from conversations.transfer.as_markdown import chat_markdown
 from conversations.turn.recovery import CallSieve
-from conversations.web import open_sockets, results
+from conversations.web import open_sockets, results, sign_ins
 from conversations.web.renderers.table import rows_of
 from tests.support.exports import gpt_chat, gpt_node, run_import
 from tools import arguments, documents
@@ -147,11 +147,12 @@ def checking_sessions(count):
     users = User.objects.bulk_create(User(username=uuid.uuid4().hex) for _ in range(count))
     tomorrow = timezone.now() + timedelta(days=1)
     Session.objects.bulk_create(Session(user.username, "", tomorrow) for user in users)
-    sockets = [open_sockets.OpenSocket(user.pk, "", user.username, print) for user in users]
+    signed_in = [sign_ins.SignIn(user.pk, "", user.username) for user in users]
 
     def run():
         for start in range(0, count, open_sockets.BATCH):
-            assert not open_sockets.ended(sockets[start : start + open_sockets.BATCH])
+            batch = signed_in[start : start + open_sockets.BATCH]
+            assert len(sign_ins.users_of(batch)) == len(batch)
 
     return run
 

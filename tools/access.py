@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from django.contrib.auth.models import Group, User
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from tools import catalog
 from tools.models import AccessRule, CatalogTool, OwnSwitch
+from tools.statements import prepared
 
 Holder = User | Group
 
@@ -41,19 +42,13 @@ class Access:
     ) -> dict[int, Self]:
         """By user id, in three queries. Given `tools`, it can decide for those alone."""
         found = {user.pk: cls(user) for user in users}
-        scope = Q() if tools is None else Q(tool__in=tools)
-        rules = AccessRule.objects.filter(scope)
-        for user, tool, allow in rules.filter(user__in=found).values_list("user", "tool", "allow"):
+        ids = list(found), None if tools is None else [tool.pk for tool in tools]
+        for user, tool, allow in _own_rules(*ids):
             found[user].own_rules[tool] = allow
-        # Ordered, so that the reason always names the same one of several groups.
-        of_groups = rules.filter(group__user__in=found).order_by("group__name")
-        for user, tool, allow, group in of_groups.values_list(
-            "group__user", "tool", "allow", "group__name"
-        ):
+        for user, tool, allow, group in _rules_of_groups(*ids):
             groups = found[user].allowing_group if allow else found[user].denying_group
             groups.setdefault(tool, group)
-        switches = OwnSwitch.objects.filter(scope, user__in=found)
-        for user, tool in switches.values_list("user", "tool"):
+        for user, tool in _own_switches(*ids):
             found[user].switched_off.add(tool)
         return found
 
@@ -96,6 +91,28 @@ class Access:
     def usable_entries(self) -> list[catalog.Entry]:
         entries = catalog.entries()
         return [e for e in entries if not e.problem and self.decide_use(e.row).allowed]
+
+
+@prepared
+def _own_rules(users: list[int], tools: list[int] | None) -> QuerySet[AccessRule, Any]:
+    rules = AccessRule.objects.filter(_about(tools), user__in=users)
+    return rules.values_list("user", "tool", "allow")
+
+
+@prepared
+def _rules_of_groups(users: list[int], tools: list[int] | None) -> QuerySet[AccessRule, Any]:
+    # Ordered, so that the reason always names the same one of several groups.
+    rules = AccessRule.objects.filter(_about(tools), group__user__in=users).order_by("group__name")
+    return rules.values_list("group__user", "tool", "allow", "group__name")
+
+
+@prepared
+def _own_switches(users: list[int], tools: list[int] | None) -> QuerySet[OwnSwitch, Any]:
+    return OwnSwitch.objects.filter(_about(tools), user__in=users).values_list("user", "tool")
+
+
+def _about(tools: list[int] | None) -> Q:
+    return Q() if tools is None else Q(tool__in=tools)
 
 
 def set_rule(tool: CatalogTool, holder: Holder, allow: bool | None) -> None:

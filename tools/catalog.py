@@ -6,12 +6,14 @@ from uuid import UUID
 
 import pydantic
 from django.db import transaction
+from django.db.models import QuerySet
 
 from tools import registry, row_settings
 from tools.definition import Offer, Tool, ToolError
 from tools.models import CatalogTool, KnownCallable
 from tools.schema import for_model
 from tools.signature import explain
+from tools.statements import prepared
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +68,17 @@ def entries() -> list[Entry]:
     """Every row that can run here, by name. Rows are built again only after a change."""
     global _cached
     loaded = registry.current()
-    revisions = list(CatalogTool.objects.order_by("pk").values_list("pk", "revision"))
+    revisions = _revisions()
     cached = _cached
     if cached is None or cached[:2] != (loaded, revisions):
         rows = CatalogTool.objects.all()
         cached = _cached = loaded, revisions, list(filter(None, map(entry_for, rows)))
     return cached[2]
+
+
+@prepared
+def _revisions() -> QuerySet[CatalogTool, tuple[int, UUID]]:
+    return CatalogTool.objects.order_by("pk").values_list("pk", "revision")
 
 
 def sync() -> list[CatalogTool]:

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from tools import catalog, row_settings
+from tools import catalog, row_settings, statements
 from tools.access import Access
 from tools.arguments import coerce, resolve_tool_name
 from tools.catalog import Entry
@@ -95,7 +95,9 @@ def draft(caller: Caller, request: CallRequest) -> ToolCall:
 
 def current_access(user: User, kept_to: frozenset[int] | None = None) -> Access:
     """Read afresh, the account too: a turn can outlast a change to either."""
-    return replace(Access.of(User.objects.get(pk=user.pk)), kept_to=kept_to)
+    if not (found := _users(user.pk)):
+        raise User.DoesNotExist
+    return replace(Access.of(found[0]), kept_to=kept_to)
 
 
 def admit(
@@ -103,7 +105,7 @@ def admit(
 ) -> list[Cleared]:
     """Judge and record a round's calls. Access decides, whatever the model was offered."""
     names = {call.sent_name: resolve_tool_name(call.sent_name, offered) for call in calls}
-    found = CatalogTool.objects.filter(name__in={*names, *filter(None, names.values())})
+    found = _rows_named(list({*names, *filter(None, names.values())}))
     rows = {row.name: row for row in found}
     cleared: list[Cleared] = []
     definitions = {}
@@ -123,11 +125,9 @@ def admit(
         if ready and _may_start(caller, call, entry, calls[:position]):
             call.status = Status.RUNNING
             cleared.append(ready)
-    ToolDefinition.objects.bulk_create(
-        [ToolDefinition(digest, storable(text)) for digest, text in definitions.items()],
-        ignore_conflicts=True,
-    )
-    ToolCall.objects.bulk_create(calls)
+    told = (ToolDefinition(digest, storable(text)) for digest, text in definitions.items())
+    statements.insert(told, if_there=())
+    statements.insert(calls)
     return cleared
 
 
@@ -192,12 +192,12 @@ def refuse_unknown(call: ToolCall, offered: Sequence[str]) -> None:
 def finish(cleared: Cleared) -> None:
     """Store the outcome. A known one replaces "unknown", should the turn have been given up on."""
     call = cleared.call
-    CallImage.objects.bulk_create(
+    statements.insert(
         CallImage(call=call, position=position, media_type=image.media_type, data=image.data)
         for position, image in enumerate(cleared.images)
     )
     fields = ("status", "result", "error", "traceback", "duration_ms", "image_count", "is_private")
-    ToolCall.objects.filter(pk=call.pk).update(**{name: getattr(call, name) for name in fields})
+    statements.update(ToolCall, {"id": call.pk}, {name: getattr(call, name) for name in fields})
 
 
 def close(calls: QuerySet[ToolCall], status: ToolCall.Status, reason: str) -> None:
@@ -225,6 +225,16 @@ def is_repeat(call: ToolCall, round_so_far: Sequence[ToolCall], **scope: UUID | 
     }
     same = defaults | call.parsed_arguments
     return any(defaults | json.loads(text) == same for text in filter(None, earlier))
+
+
+@statements.prepared
+def _users(user_id: int) -> QuerySet[User]:
+    return User.objects.filter(pk=user_id)
+
+
+@statements.prepared
+def _rows_named(names: list[str]) -> QuerySet[CatalogTool]:
+    return CatalogTool.objects.filter(name__in=names)
 
 
 def _allowed_entry(call: ToolCall, row: CatalogTool, access: Access) -> Entry | None:

@@ -11,7 +11,8 @@ from django.utils import timezone
 from conversations.api import keys
 from conversations.database import in_database
 from conversations.models import ApiKey
-from tools import executor, running
+from conversations.turn.store import run_and_keep
+from tools import executor
 from tools.catalog import Entry
 from tools.executor import Caller, Cleared
 from tools.models import ToolCall
@@ -42,9 +43,7 @@ class LoggingStore:
         raise RuntimeError("Over the API, no call waits for approval.")
 
     async def run(self, cleared: Cleared, caller: Caller, progress: Callable[[str], None]) -> None:
-        await running.run(cleared, caller, progress)
-        # Shielded, so that a disconnect can't turn a known outcome into an unknown one.
-        await asyncio.shield(in_database(executor.finish, cleared))
+        await run_and_keep(cleared, caller, progress)
 
     async def close(self, status: ToolCall.Status, reason: str) -> None:
         def close() -> None:

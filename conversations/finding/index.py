@@ -10,6 +10,7 @@ from django.db import transaction
 
 from conversations.finding.terms import fold, owned, terms_of
 from conversations.models import Conversation, Message, Part, SearchEntry, Turn
+from tools import statements
 
 BATCH_SIZE = 500
 # A `tsvector` holds 1 MB. Pieces overlap by more than a query's length.
@@ -18,7 +19,7 @@ OVERLAP_CHARACTERS = 500
 
 
 def index_new_title(chat: Conversation) -> None:
-    SearchEntry.objects.bulk_create(
+    statements.insert(
         SearchEntry(conversation_id=chat.pk, written_at=chat.updated_at, terms=terms)
         for terms in _pieces(chat.title, chat.user_id)
     )
@@ -35,7 +36,7 @@ def index_reply(turn: Turn, parts: Sequence[Part], new_question: Message | None)
     else:
         SearchEntry.objects.filter(message=turn.reply_id).delete()
     chat = turn.conversation
-    SearchEntry.objects.bulk_create(
+    statements.insert(
         SearchEntry(
             conversation_id=chat.pk,
             message_id=message.pk,

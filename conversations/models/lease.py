@@ -7,6 +7,8 @@ from typing import Self, TypeVar
 from django.db import models
 from django.utils import timezone
 
+from tools import statements
+
 HEARTBEAT_SECONDS = 0.9
 # Longer than any pause of a busy but healthy process.
 LEASE_TIME = timedelta(seconds=15)
@@ -62,8 +64,8 @@ class Lease(models.Model):
     def write(self, **changes: object) -> bool:
         """Renew the lease and store the changes, unless the lease has been lost."""
         changes["heartbeat"] = timezone.now()
-        rows = type(self)._default_manager.filter(pk=self.pk, owner=self.owner)
-        if self.owner is None or not rows.update(**changes):
+        held = {"id": self.pk, "owner": self.owner}
+        if self.owner is None or not statements.update(type(self), held, changes):
             return False
         for name, value in changes.items():
             setattr(self, name, value)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from tools.models import CatalogTool
+from tools.statements import prepared
 
 MAX_INSTRUCTION_CHARACTERS = 20_000
 
@@ -30,9 +31,15 @@ class Preferences(models.Model):
         return f"Preferences of {self.user}"
 
     @classmethod
-    def of(cls, user: User) -> Self:
+    def of(cls, user: User) -> "Preferences":
         """Unsaved defaults, for a user who has changed nothing."""
-        return cls.objects.filter(pk=user.pk).first() or cls(user_id=user.pk)
+        stored = _preferences_of(user.pk)
+        return stored[0] if stored else cls(user_id=user.pk)
+
+
+@prepared
+def _preferences_of(user_id: int) -> models.QuerySet[Preferences]:
+    return Preferences.objects.filter(pk=user_id)
 
 
 class Folder(models.Model):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from conversations.backends.client import client_of
@@ -17,6 +18,7 @@ from conversations.backends.protocol import BackendError
 from conversations.database import in_database
 from conversations.models import ChatModel, ModelServer
 from conversations.provisioning import model_rows
+from tools.statements import prepared
 
 logger = logging.getLogger(__name__)
 
@@ -44,10 +46,16 @@ def full_name(name: str) -> str:
 
 def find_model(user: User, name: str | None) -> ChatModel | None:
     """The model of that name among those offered to the user, or with no name their default."""
+    if found := _first_offered(user.pk, user.is_superuser, name or None):
+        return found[0]
     offered = ChatModel.objects.visible_to(user)
-    if not name:
-        return offered.first()
-    return offered.filter(name=name).first() or offered.filter(name__iexact=full_name(name)).first()
+    return offered.filter(name__iexact=full_name(name)).first() if name else None
+
+
+@prepared
+def _first_offered(user_id: int, is_superuser: bool, name: str | None) -> QuerySet[ChatModel]:
+    offered = ChatModel.objects.visible_to(User(pk=user_id, is_superuser=is_superuser))
+    return (offered if name is None else offered.filter(name=name))[:1]
 
 
 async def refresh_models() -> None:

@@ -10,6 +10,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
@@ -22,6 +23,7 @@ from conversations.models import Attachment, ChatModel, Conversation, Message, T
 from conversations.models.lease import Status
 from conversations.turn import briefing, claims, transitions
 from conversations.turn.claims import Claim, Refused, Sender
+from tools import statements
 from tools.models import ToolCall
 from tools.storable import storable
 
@@ -64,7 +66,7 @@ def begin(sender: Sender, chat_id: UUID, draft: Draft) -> Claim | None:
     model = claims.model_for(sender.user, draft.model_name or chat.model_name, brief)
     earlier = None if is_new else _make_way(chat, original)
     _save(chat, model)
-    question = Message.objects.create(
+    question = Message(
         pk=draft.id,
         conversation=chat,
         parent_id=earlier.reply_id if earlier else None,
@@ -73,6 +75,7 @@ def begin(sender: Sender, chat_id: UUID, draft: Draft) -> Claim | None:
         text=text,
         time_zone=_known_zone(brief.time_zone or sender.time_zone),
     )
+    statements.insert([question])
     try:
         turns.attach(sender.user, question, files, model)
     except BadFile as error:
@@ -112,10 +115,20 @@ def _checked(text: str, *, may_be_empty: bool) -> str:
 
 
 def _is_stored(message_id: UUID, chat: Conversation | None) -> bool:
-    stored = Message.objects.filter(pk=message_id).values_list("conversation", flat=True).first()
-    if stored and (chat is None or stored != chat.pk):
+    stored_in = _chat_with(message_id)
+    if stored_in and (chat is None or stored_in != [chat.pk]):
         raise Refused(_("That message belongs to another chat."))
-    return stored is not None
+    return bool(stored_in)
+
+
+@statements.prepared
+def _chat_with(message_id: UUID) -> QuerySet[Message, UUID]:
+    return Message.objects.filter(pk=message_id).values_list("conversation", flat=True)
+
+
+@statements.prepared
+def _owner_of(chat_id: UUID) -> QuerySet[Conversation, int]:
+    return Conversation.objects.filter(pk=chat_id).values_list("user", flat=True)
 
 
 def _own_message(chat: Conversation | None, message_id: UUID, role: Message.Role) -> Message:
@@ -131,7 +144,7 @@ def _file_name(sender: Sender, files: Sequence[UUID]) -> str:
 
 
 def _unsaved_chat(sender: Sender, chat_id: UUID, text: str, setup: Setup) -> Conversation:
-    if Conversation.objects.filter(pk=chat_id).exists():
+    if _owner_of(chat_id):
         raise Refused(_("There is no such chat."))
     if setup.assistant_id and not briefing.usable_assistant(sender.user, setup.assistant_id):
         raise Refused(_("That assistant was deleted, or is no longer shared with you."))
@@ -140,12 +153,13 @@ def _unsaved_chat(sender: Sender, chat_id: UUID, text: str, setup: Setup) -> Con
 
 
 def _save(chat: Conversation, model: ChatModel) -> None:
-    chat.model_name, chat.updated_at, chat.is_archived = model.name, timezone.now(), False
+    changes = {"model_name": model.name, "updated_at": timezone.now(), "is_archived": False}
+    vars(chat).update(changes)
     if chat._state.adding:
-        chat.save(force_insert=True)
+        statements.insert([chat])
         index_new_title(chat)
     else:
-        chat.save(update_fields=["model_name", "updated_at", "is_archived"])
+        statements.update(Conversation, {"id": chat.pk}, changes)
 
 
 def _make_way(chat: Conversation, original: Message | None) -> Turn | None:
@@ -167,12 +181,12 @@ def _add_reply(
     assert reply.parent
     reply.conversation = turn.conversation = reply.parent.conversation
     reply.depth, reply.role = reply.parent.depth + 1, Message.Role.ASSISTANT
-    reply.save(force_insert=True)
+    statements.insert([reply])
     turn.reply, turn.model_name, turn.interface = reply, model.name, sender.interface
     if earlier:
         turn.offered_tools = earlier.offered_tools
         turn.history_start = earlier.history_start if earlier.model_name == model.name else 0
-    turn.save(force_insert=True)
+    statements.insert([turn])
 
 
 def _known_zone(name: str) -> str:

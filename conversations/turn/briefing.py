@@ -1,6 +1,8 @@
 """What a turn is told to go by: the user's preferences, then an assistant's, then the chat's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -24,13 +26,30 @@ class Briefing:
 def for_chat(user: User, chat: Conversation) -> Briefing:
     assistant = usable_assistant(user, chat.assistant_id)
     own = Preferences.of(user)
-    layers: list[Assistant | Conversation] = [assistant, chat] if assistant else [chat]
-    texts = [own.instructions, *(layer.instructions for layer in layers)]
-    options = {name: value for layer in layers for name, value in layer.options.items()}
+    model_name = chat.model_name or _offered_model(user, assistant) or own.model_name
+    return _layered(own, own.instructions, assistant, [chat.instructions], chat.options, model_name)
+
+
+def for_request(user: User, assistant: Assistant | None, *instructions: str) -> Briefing:
+    """Over the API, a program is not given the user's standing instructions."""
+    own = Preferences.of(user)
+    model_name = (assistant and assistant.model_name) or own.model_name
+    return _layered(own, "", assistant, instructions, {}, model_name)
+
+
+def _layered(
+    own: Preferences,
+    standing: str,
+    assistant: Assistant | None,
+    instructions: Sequence[str],
+    options: dict[str, Any],
+    model_name: str,
+) -> Briefing:
+    texts = [standing, assistant.instructions if assistant else "", *instructions]
     return Briefing(
         "\n\n".join(filter(None, texts)),
-        Options(**options),
-        chat.model_name or _offered_model(user, assistant) or own.model_name,
+        Options(**(assistant.options if assistant else {}) | options),
+        model_name,
         own.time_zone,
         assistant,
         tools_of(assistant),

@@ -1,9 +1,7 @@
 """Where a turn keeps what happens. The loop knows only the protocol."""
 
 import asyncio
-import logging
-import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Protocol, TypeVar
 from uuid import UUID
@@ -13,22 +11,18 @@ from django.db import Error, transaction
 from django.db.models import QuerySet
 
 from conversations import chats
-from conversations.database import in_database
+from conversations.database import in_database, persistently
 from conversations.finding.index import index_reply
 from conversations.models import Consent, Part, Turn
-from conversations.models.lease import LEASE_TIME, Status
+from conversations.models.lease import Status
 from conversations.turn.claims import Claim
 from conversations.turn.reply import Reply
-from tools import executor, running
+from tools import executor, running, statements
 from tools.catalog import Entry
 from tools.executor import Caller, Cleared
 from tools.models import ToolCall
 
-logger = logging.getLogger(__name__)
-
 Result = TypeVar("Result")
-
-RETRY_SECONDS = 0.25
 
 ENDED_BY = {
     Status.STOPPED: (ToolCall.Status.STOPPED, "The user stopped the reply."),
@@ -57,6 +51,17 @@ class LeaseLost(Exception):
 
 class StopRequested(Exception):
     pass
+
+
+async def run_and_keep(cleared: Cleared, caller: Caller, progress: Callable[[str], None]) -> None:
+    await running.run(cleared, caller, progress)
+    # Shielded, so that Stop can't turn a known outcome into an unknown one.
+    await asyncio.shield(persistently(lambda: in_database(executor.finish, cleared)))
+
+
+@statements.prepared
+def _stop_requests(turn_id: UUID) -> QuerySet[Turn, bool]:
+    return Turn.objects.filter(pk=turn_id).values_list("stop_requested", flat=True)
 
 
 class ChatStore:
@@ -90,7 +95,7 @@ class ChatStore:
             access = executor.current_access(self.caller.user, self.caller.kept_to)
             self.tools = access.usable_entries()
             cleared = executor.admit(self.caller, access, calls, offered)
-            Part.objects.bulk_create(parts)
+            statements.insert(parts)
             return cleared
 
         return await self._write(admit)
@@ -103,10 +108,7 @@ class ChatStore:
         return await self._write(release)
 
     async def run(self, cleared: Cleared, caller: Caller, progress: Callable[[str], None]) -> None:
-        await running.run(cleared, caller, progress)
-        # Shielded, so that Stop can't turn a known outcome into an unknown one.
-        finish = transaction.atomic(executor.finish)
-        await asyncio.shield(_persist(lambda: in_database(finish, cleared)))
+        await run_and_keep(cleared, caller, progress)
 
     async def beat(self) -> bool:
         """Save the reply so far, and say whether someone has asked to stop it."""
@@ -140,7 +142,7 @@ class ChatStore:
             # Others may have decided calls, and calls that were only requested are gone.
             return ends, chats.read_parts([self.turn.reply_id])[self.turn.reply_id]
 
-        ends, parts = await _persist(lambda: self._write(give_up))
+        ends, parts = await persistently(lambda: self._write(give_up))
         if parts is not None:
             self.reply.parts[:] = parts
         return ends
@@ -161,7 +163,6 @@ class ChatStore:
             "is_cut_off": reply.is_cut_off,
         }
 
-        # Each column costs the ORM as much as a short query, and this runs every second.
         changes = {name: new for name, new in changes.items() if self._saved.get(name) != new}
 
         def write() -> Result:
@@ -172,9 +173,7 @@ class ChatStore:
                         raise LeaseLost
                     if removed:
                         Part.objects.filter(pk__in=removed).delete()
-                    Part.objects.bulk_create(
-                        unsaved, update_conflicts=True, unique_fields=["id"], update_fields=["text"]
-                    )
+                    statements.insert(unsaved, if_there=("text",))
                     return work()
             except Error:
                 self.turn.owner = owner  # Giving up the lease was rolled back too.
@@ -197,7 +196,7 @@ class ChatStore:
         return waiting.filter(approval=ToolCall.Approval.ASKED).exists()
 
     def _is_asked_to_stop(self) -> bool:
-        return Turn.objects.filter(pk=self.turn.pk, stop_requested=True).exists()
+        return any(_stop_requests(self.turn.pk))
 
     def _heed_stop(self) -> None:
         """Inside the transaction that clears calls, so that none starts after a Stop is stored."""
@@ -207,17 +206,3 @@ class ChatStore:
     def _consented(self) -> list[UUID]:
         consents = Consent.objects.filter(conversation=self.turn.conversation_id)
         return list(consents.values_list("tool_revision", flat=True))
-
-
-async def _persist(write: Callable[[], Awaitable[Result]]) -> Result:
-    """For a write that no heartbeat would repeat: try for as long as a lease lasts."""
-    deadline, pause = time.monotonic() + LEASE_TIME.total_seconds(), RETRY_SECONDS
-    while True:
-        try:
-            return await write()
-        except Error as error:
-            if time.monotonic() > deadline:
-                raise
-            logger.warning("A turn's write failed with %s; trying again", type(error).__name__)
-        await asyncio.sleep(pause)
-        pause = min(2 * pause, 4 * RETRY_SECONDS)

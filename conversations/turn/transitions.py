@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -21,6 +22,7 @@ from conversations.turn import briefing, claims
 from conversations.turn.claims import Claim, Refused, Sender
 from tools import executor
 from tools.models import ToolCall
+from tools.statements import prepared
 
 Choice = Literal["approve", "always", "decline"]
 
@@ -154,8 +156,13 @@ def last_turn(chat_id: UUID) -> Turn | None:
 
 
 def locked_chat(user: User, chat_id: UUID) -> Conversation | None:
+    return next(iter(_locked_chats(user.pk, chat_id)), None)
+
+
+@prepared
+def _locked_chats(user_id: int, chat_id: UUID) -> QuerySet[Conversation]:
     # A full lock would deadlock with a turn that holds its own row and adds search entries.
-    return chats.chats_of(user).select_for_update(no_key=True).filter(pk=chat_id).first()
+    return chats.chats_of(User(pk=user_id)).select_for_update(no_key=True).filter(pk=chat_id)
 
 
 def own_chat(user: User, chat_id: UUID) -> Conversation:

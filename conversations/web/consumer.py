@@ -7,7 +7,7 @@ from uuid import UUID
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
@@ -15,14 +15,16 @@ from pydantic import ValidationError
 from conversations.database import in_database
 from conversations.turn import service
 from conversations.web import actions, frames, open_sockets, rates
-from conversations.web.entry import user_of_session
 from conversations.web.feed import Closed, Feed
 from conversations.web.screen import Screen
+from conversations.web.sign_ins import SignIn
 
 logger = logging.getLogger(__name__)
 
 
 class ChatConsumer(AsyncWebsocketConsumer):
+    sending: asyncio.Task[None] | None = None
+
     async def dispatch(self, message: dict[str, Any]) -> None:
         # Channels would first visit its database thread, which nothing here uses.
         await getattr(self, get_handler_name(message))(message)
@@ -30,23 +32,27 @@ class ChatConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         scope: Any = self.scope
         self.chat_id: UUID = scope["url_route"]["kwargs"]["chat_id"]
-        self.session_key: str | None = scope["session"].session_key
+        # Accepted even to refuse, since a browser can't tell a failed handshake from an outage.
+        await self.accept()
+        if not isinstance(user := scope["user"], User):
+            await self.close(frames.SIGNED_OUT)
+            return
+        self.sign_in = SignIn(user.pk, user.password, scope["session"].session_key)
         try:
             shown = actions.Shown.model_validate(QueryDict(scope["query_string"]).dict())
             screen = Screen(shown.depth, shown.last, shown.version)
         except ValidationError:
             screen = Screen()
-        self.feed = Feed(self.chat_id, self.session_key, screen)
-        # Accepted even to refuse, since a browser can't tell a failed handshake from an outage.
-        await self.accept()
-        self.sending = asyncio.create_task(self._send_frames(scope["user"]))
+        self.feed = Feed(self.chat_id, self.sign_in, screen)
+        self.sending = asyncio.create_task(self._send_frames())
         await asyncio.wait([self.sending, self.feed.admitted], return_when=asyncio.FIRST_COMPLETED)
 
     async def disconnect(self, code: int) -> None:
-        self.sending.cancel()
+        if self.sending:
+            self.sending.cancel()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        if self.sending.done():
+        if self.sending is None or self.sending.done():
             return
         try:
             message = actions.parse(text_data)
@@ -74,7 +80,7 @@ class ChatConsumer(AsyncWebsocketConsumer):
                 self.feed.answer(["ok", action_id])
 
     def _admit(self, message: actions.Action | actions.Typing) -> User | None:
-        if user := user_of_session(self.session_key):
+        if user := self.sign_in.user():
             rates.admit(user.pk, message)
         return user
 
@@ -97,9 +103,9 @@ class ChatConsumer(AsyncWebsocketConsumer):
             case actions.Stop():
                 await service.stop(user, self.chat_id, message.reply)
 
-    async def _send_frames(self, user: User | AnonymousUser) -> None:
+    async def _send_frames(self) -> None:
         try:
-            with open_sockets.watched(user, self.session_key, self.feed.close):
+            with open_sockets.watched(self.sign_in, self.feed.close):
                 await self.feed.run(self.send)
         except Closed as closed:
             await self.close(closed.code)

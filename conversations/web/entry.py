@@ -48,7 +48,6 @@ def signed_in(
 
 
 def user_of_session(session_key: str | None) -> User | None:
-    """Read afresh: a socket outlives a sign-out, a new password and a disabled account."""
     request = HttpRequest()
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
     user = auth.get_user(request)

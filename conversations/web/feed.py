@@ -7,7 +7,6 @@ that falls behind costs no memory.
 
 import asyncio
 import contextlib
-import math
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from uuid import UUID
@@ -23,6 +22,7 @@ from conversations.web import entry, frames, thread
 from conversations.web.frames import Change, Frames
 from conversations.web.replies import ShownReply
 from conversations.web.screen import Screen
+from conversations.web.sign_ins import SignIn
 from conversations.web.thread import Question, Shown
 from conversations.workers import relay
 
@@ -30,7 +30,6 @@ from conversations.workers import relay
 FRAME_SECONDS = 0.04
 # Long enough for a turn to send its next request to the model before anything is rendered.
 SETTLE_SECONDS = 0.015
-SESSION_SECONDS = 5
 MOST_ANSWERS = 100
 
 
@@ -40,8 +39,8 @@ class Closed(Exception):
 
 
 class Feed:
-    def __init__(self, chat_id: UUID, session_key: str | None, screen: Screen) -> None:
-        self._chat_id, self._session_key, self._screen = chat_id, session_key, screen
+    def __init__(self, chat_id: UUID, sign_in: SignIn, screen: Screen) -> None:
+        self._chat_id, self._sign_in, self._screen = chat_id, sign_in, screen
         self._loop = asyncio.get_running_loop()
         self.admitted = self._loop.create_future()
         self._frames = Frames()
@@ -57,9 +56,14 @@ class Feed:
         self._listed_at: datetime | None = None
         """The time by which the browser's sidebar has the chat in its order."""
         self._must_read = True
-        self._trusted_until = self._next_text_at = 0.0
+        self._must_check = True
+        """Whether the sign-in has to be checked before more is shown."""
+        self._has_only_text = False
+        """Since the last frame, nothing has happened but words that were added."""
+        self._next_text_at = 0.0
         self._due = asyncio.Event()
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.Handle | None = None
+        self._timer_at = 0.0
 
     async def run(self, send: Callable[[str], Awaitable[None]]) -> None:
         """Send frames until it is cancelled, or raises Closed."""
@@ -88,9 +92,9 @@ class Feed:
             self.close(frames.TOO_FAR_BEHIND)
             return
         if change[0] == "ok":
-            # The session was checked for the action itself.
-            self._trusted_until = self._loop.time() + SESSION_SECONDS
+            self._must_check = False  # It was checked for the action itself.
         self._answers.append(change)
+        self._has_only_text = False
         self._wake_at(self._loop.time() + SETTLE_SECONDS)
 
     def mark_read(self, token: str) -> None:
@@ -102,6 +106,7 @@ class Feed:
         self._due.set()
 
     def _notice(self, event: events.Event) -> None:
+        self._has_only_text &= isinstance(event, events.TextAdded)
         match event:
             case events.TextAdded() if self._loop.time() < self._next_text_at:
                 self._wake_at(self._next_text_at)
@@ -116,16 +121,16 @@ class Feed:
             case events.TurnBegan():
                 follows = self._turn is None and self._screen.leads_to(event.turn, event.question)
                 self._must_read |= not follows
-                self._turn, self._trusted_until = runner.active[self._chat_id], 0
+                self._turn, self._must_check = runner.active[self._chat_id], True
                 self._chat, self._stored_reply = event.turn.conversation, None
             case events.StoredChange():
                 self._turn, self._must_read = runner.active.get(self._chat_id), True
         self._wake_at(self._loop.time() + SETTLE_SECONDS)
 
     def _wake_at(self, when: float) -> None:
-        if self._timer is None or when < self._timer.when():
+        if self._timer is None or when < self._timer_at:
             self._cancel_timer()
-            self._timer = self._loop.call_at(when, self._due.set)
+            self._timer, self._timer_at = self._loop.call_at(when, self._due.set), when
 
     def _cancel_timer(self) -> None:
         if self._timer:
@@ -133,6 +138,9 @@ class Feed:
             self._timer = None
 
     async def _changes(self) -> list[Change]:
+        if self._has_only_text and self._turn and self._turn.reply.parts:
+            self._next_text_at = self._loop.time() + FRAME_SECONDS
+            return self._screen.add_text(self._turn.reply.parts[-1])
         changes: list[Change] = []
         answers, self._answers = self._answers, []
         if refused := _refused_ids(answers):
@@ -142,11 +150,9 @@ class Feed:
             for message_id in await in_database(lambda: list(stored.values_list("pk", flat=True))):
                 answers[refused[message_id]], self._must_read = ["ok", str(message_id)], True
         # A turn can begin while the database is read, and call for another reading.
-        while self._must_read or self._loop.time() > self._trusted_until:
-            reads_messages, self._must_read = self._must_read, False
-            self._trusted_until = math.inf
+        while self._must_read or self._must_check:
+            reads_messages, self._must_read, self._must_check = self._must_read, False, False
             fork, shown = await in_database(self._read, reads_messages)
-            self._trusted_until = min(self._trusted_until, self._loop.time() + SESSION_SECONDS)
             if fork is not None:
                 changes += self._screen.cut(fork)
             if shown:
@@ -162,6 +168,7 @@ class Feed:
             reply.versions = self._versions.get(reply.id)
             question = Question(turn.asked, self._versions.get(turn.question.pk))
             changes += self._screen.draw([question, reply])
+            self._has_only_text = self._screen.has_open_part and not self._answers
             if not reply.is_running:
                 self._turn = None
             elif changes and reply.parts:
@@ -175,7 +182,7 @@ class Feed:
 
     def _read(self, reads_messages: bool) -> tuple[int | None, list[Shown]]:
         """Check that the socket may still listen. Give the depth to cut at, and what is new."""
-        user, screen = entry.user_of_session(self._session_key), self._screen
+        user, screen = self._sign_in.user(), self._screen
         if user is None:
             raise Closed(frames.SIGNED_OUT)
         self._chat = chats.chats_of(user).filter(pk=self._chat_id).first()

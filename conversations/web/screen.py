@@ -37,6 +37,16 @@ class Screen:
         is_settled = self.depth < 0 or self._status == Status.DONE
         return is_settled and question.parent_id == self.last_id and not turn.is_regenerated
 
+    @property
+    def has_open_part(self) -> bool:
+        return self._open is not None
+
+    def add_text(self, part: Part) -> list[Change]:
+        """What `draw` would give, when the open part has grown and nothing else has changed."""
+        assert self._open
+        self._parts[part.id] = look_of(part), ""
+        return list(self._open.catch_up(part, is_finished=False))
+
     def cut(self, depth: int) -> Iterator[Change]:
         self.depth, self.last_id, self.version, self._reply_id = depth - 1, None, "", None
         yield ["cut", depth]

@@ -12,6 +12,7 @@ from django.utils import timezone
 from chatsite.asgi import application
 from conversations.models import Message
 from conversations.web import frames, open_sockets, rates
+from conversations.web.sign_ins import SignIn, users_of
 from conversations.web.entry import new_chat_id
 from tests.support.chat_socket import signed_in_client
 
@@ -45,23 +46,23 @@ async def test_an_idle_socket_ends_with_its_session_whichever_process_ends_that(
 
 async def test_the_check_outlives_a_database_that_is_down(tabs, ada, monkeypatch):
     tab, failed = await tabs.open(ada), asyncio.Event()
-    loop, ended = asyncio.get_running_loop(), open_sockets.ended
+    loop = asyncio.get_running_loop()
 
     def fail_once(sockets):
-        monkeypatch.setattr(open_sockets, "ended", ended)
+        monkeypatch.setattr(open_sockets, "users_of", users_of)
         loop.call_soon_threadsafe(failed.set)
         raise OperationalError
 
-    monkeypatch.setattr(open_sockets, "ended", fail_once)
+    monkeypatch.setattr(open_sockets, "users_of", fail_once)
     await failed.wait()
     await tab.client.alogout()
     assert await tab.until_closed() == frames.SIGNED_OUT
 
 
 def test_a_batch_of_sockets_costs_two_queries(ada, django_assert_num_queries):
-    sockets = [open_sockets.OpenSocket(ada.pk, "", f"key{n}", print) for n in range(500)]
+    sign_ins = [SignIn(ada.pk, "", f"key{n}") for n in range(500)]
     with django_assert_num_queries(2):
-        assert open_sockets.ended(sockets) == sockets
+        assert users_of(sign_ins) == {}
 
 
 async def test_a_page_on_another_port_gets_no_socket(model, ada):

@@ -2,9 +2,9 @@ import asyncio
 import uuid
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, transaction
 
-from conversations import lifecycle
+from conversations import database, lifecycle
 from conversations.backends import traffic
 from conversations.models import ModelServer, Part
 from conversations.turn import store
@@ -22,6 +22,7 @@ def failing_once(work):
     """It does its work, and then its transaction fails."""
     failures = [OperationalError("disk I/O error")]
 
+    @transaction.atomic
     def fail(*arguments):
         work(*arguments)
         if failures:
@@ -33,7 +34,7 @@ def failing_once(work):
 async def test_an_outcome_and_an_end_that_fail_to_be_stored_are_stored_again(
     chat, ollama, monkeypatch
 ):
-    monkeypatch.setattr(store, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(database, "RETRY_SECONDS", 0)
     monkeypatch.setattr(store, "index_reply", failing_once(store.index_reply))
     monkeypatch.setattr(executor, "finish", failing_once(executor.finish))
     ollama.reply(call("add", a=1, b=2))
