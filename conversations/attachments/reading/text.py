@@ -14,8 +14,6 @@ ENCODINGS = [
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
     *(f"cp{number}" for number in range(1250, 1259)),
 ]
-# A few bytes fit several code pages about as well. Near ties go to the commonest.
-HEAD_START = 0.005
 # The share of its characters that a text may have lost.
 MOST_STRAYS = 0.05
 # A title, blank rows or Excel's "sep=" line can stand above a table's header.
@@ -24,14 +22,9 @@ HEADING_CHARACTERS = 600
 
 
 def read(data: bytes, *, is_table: bool) -> Document:
-    guesses = chardet.detect_all(
-        data,
-        ignore_threshold=True,
-        max_bytes=len(data),
-        include_encodings=ENCODINGS,
-        compat_names=False,
+    found = chardet.detect(
+        data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False
     )
-    found = max(guesses, key=lambda g: g["confidence"] + HEAD_START * (g["encoding"] == "cp1252"))
     # A log full of colour codes looks like no text at all.
     encoding = found["encoding"] or "utf-8"
     text = io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read(limits.CHARACTERS + 1)
@@ -40,7 +33,7 @@ def read(data: bytes, *, is_table: bool) -> Document:
         raise Unreadable("unknown")
     if len(text) > limits.CHARACTERS:
         raise Unreadable("too long")
-    lines = text.removesuffix("\x1a").removesuffix("\n").split("\n")
+    lines = text.removesuffix("\n").split("\n")
     return Document(
         "text/csv" if is_table else "text/plain",
         "line",

@@ -15,6 +15,7 @@ from conversations.attachments.reading import passages
 from conversations.attachments.reading.found import Document, Unreadable
 from conversations.attachments.reading.script import read
 from conversations.attachments.refusals import CAUSES
+from conversations.models import Attachment
 from conversations.turn import tokens
 from tests.support.sample_files import SCAN, archive, image, paragraph, pdf, relations, word
 
@@ -40,8 +41,8 @@ def test_a_table_reads_the_same_however_it_was_saved(encoding, ending):
     ("text", "encoding"),
     [
         ("Привет, мир. Это отчёт за март.\n", "cp1251"),
-        ("name;price\nJosé Muñoz;3\n", "cp1252"),
-        ("price\n£5\n", "cp1252"),
+        (TABLE, "cp1252"),
+        ("name,city\nJoão,São Paulo\n", "cp1252"),
         ("name,city\nJan,Poznań\n", "cp1250"),
         ("jméno\nDvořák\n", "cp1250"),
         ("名前,価格\nりんご,100\n", "cp932"),
@@ -51,6 +52,14 @@ def test_a_table_reads_the_same_however_it_was_saved(encoding, ending):
 def test_a_windows_code_page_is_read_and_the_guess_is_noted(text, encoding):
     assert text_of("a.txt", text.encode(encoding)) == text
     assert read("a.txt", text.encode(encoding))["guessed_encoding"] == encoding
+
+
+@pytest.mark.parametrize("text", ["name;price\nJosé Muñoz;3\n", "price\n£5\n"])
+def test_bytes_that_fit_several_code_pages_get_a_warning_that_names_the_one_taken(text):
+    data = text.encode("cp1252")
+    taken = read("a.csv", data)["guessed_encoding"]
+    assert text_of("a.csv", data) == data.decode(taken)
+    assert f"read as {taken}" in Attachment(name="a.csv", guessed_encoding=taken).warning
 
 
 @pytest.mark.parametrize(
