@@ -149,6 +149,8 @@ class Parameters(Shape):
     max_completion_tokens: TokenCount = None
     temperature: float | None = Field(None, ge=0, le=2)
     top_p: float | None = Field(None, ge=0, le=1)
+    top_k: int | None = Field(None, ge=-1, lt=2**31)
+    min_p: float | None = Field(None, ge=0, le=1)
     presence_penalty: Penalty = None
     frequency_penalty: Penalty = None
     repeat_penalty: float | None = Field(None, ge=0, le=2)

@@ -53,6 +53,13 @@ async def test_a_stream_has_a_chunk_without_choices_only_when_usage_is_asked_for
     assert response.text.endswith('"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n')
 
 
+async def test_top_k_and_min_p_reach_the_model(api, ollama):
+    ollama.reply("Hi")
+    await api.ask(extra_body={"top_k": 40, "min_p": 0.05})
+    options = ollama.requests[0]["options"]
+    assert (options["top_k"], options["min_p"]) == (40, 0.05)
+
+
 async def test_sampling_reaches_the_model_and_harmless_parameters_do_not(api, ollama):
     ollama.reply("Hi")
     sampling = {"temperature": 0, "top_p": 0.5, "seed": 7, "presence_penalty": 1}
