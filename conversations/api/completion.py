@@ -19,9 +19,8 @@ from conversations.api.parameters import ToolChoice
 from conversations.api.requester import CutOff
 from conversations.api.store import LoggingStore
 from conversations.attachments import turns as attachments
-from conversations.backends.protocol import Options
 from conversations.backends.routing import backend_for
-from conversations.models import ApiKey, Assistant, ChatModel, Part, Preferences
+from conversations.models import ApiKey, Assistant, ChatModel, Part
 from conversations.turn import briefing
 from conversations.turn.loop import NoAnswer
 from conversations.turn.reply import Reply
@@ -45,22 +44,19 @@ class Plan:
 
 def plan(key: ApiKey, demands: Demands, *, is_retry: bool) -> Plan:
     user, parameters, history = key.user, demands.parameters, demands.history
-    own, target = Preferences.of(user), targets.find(user, parameters.model)
+    target = targets.find(user, parameters.model)
     assistant = target if isinstance(target, Assistant) else None
-    model = targets.model_of(user, target, own)
+    in_format = demands.format.instruction if demands.format else ""
+    brief = briefing.for_request(user, assistant, history.instructions, in_format)
+    model = targets.model_of(user, target, brief.model_name)
     if not model.supports_vision and any(message.images for message in history.messages):
         raise unsupported("messages", f"the model {model.name} can't read an image_url.")
 
-    zone = ZoneInfo(own.time_zone or settings.TIME_ZONE)
-    instructions = [
-        assistant.instructions if assistant else "",
-        history.instructions,
-        demands.format.instruction if demands.format else "",
-    ]
+    zone = ZoneInfo(brief.time_zone or settings.TIME_ZONE)
     transcript = Transcript(
         history.exchanges(datetime.now(zone).date()),
-        "\n\n".join(filter(None, instructions)),
-        parameters.over(Options(**assistant.options if assistant else {})),
+        brief.instructions,
+        parameters.over(brief.options),
         picked_tools=parameters.tool_choice.names or [],
     )
     attachments.add_to(transcript, [], assistant, model)
@@ -72,7 +68,7 @@ def plan(key: ApiKey, demands: Demands, *, is_retry: bool) -> Plan:
         return Plan(demands, model, transcript, ClientStore(caller, tools))
     # Calls that were made elsewhere say nothing of which catalog tools this message needs.
     transcript.exchanges[-1].parts.clear()
-    kept_to = briefing.tools_of(assistant)
+    kept_to = brief.only_tools
     usable = executor.current_access(user, kept_to).usable_entries()
     tools = _chosen(usable, parameters.tool_choice)
     if parameters.tool_choice.names:

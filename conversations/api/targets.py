@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.utils.text import slugify
 
 from conversations.api.errors import ApiError
-from conversations.models import Assistant, ChatModel, Preferences
+from conversations.models import Assistant, ChatModel
 from conversations.provisioning.model_list import find_model
 from tools.storable import storable
 
@@ -40,11 +40,10 @@ def find(user: User, name: str) -> ChatModel | Assistant:
     return _model(user, name)
 
 
-def model_of(user: User, target: ChatModel | Assistant, own: Preferences) -> ChatModel:
+def model_of(user: User, target: ChatModel | Assistant, preferred: str) -> ChatModel:
     if isinstance(target, ChatModel):
         return target
-    preferred = None if target.model_name else find_model(user, own.model_name)
-    return preferred or _model(user, target.model_name)
+    return find_model(user, preferred) or _model(user, target.model_name)
 
 
 def _model(user: User, name: str) -> ChatModel:
