@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from django.core.cache.backends.db import DatabaseCache
 from django.db import transaction
 
@@ -24,6 +23,3 @@ class SharedCache(DatabaseCache):
         if count is None:
             raise ValueError(f"Key {key!r} not found")
         return int(count + delta)
-
-    async def aincr(self, key: Any, delta: int = 1, version: int | None = None) -> int:
-        return await sync_to_async(self.incr)(key, delta, version)

@@ -1,16 +1,10 @@
-"""Where a request comes from, and the address that links must name."""
+"""Where a request comes from."""
 
 import ipaddress
 import re
 
 from django.conf import settings
 from django.http import HttpRequest
-
-
-def public_link(request: HttpRequest, path: str) -> str:
-    return (
-        f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else request.build_absolute_uri(path)
-    )
 
 
 def client_network(request: HttpRequest) -> str:

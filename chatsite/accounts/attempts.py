@@ -16,9 +16,11 @@ from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from chatsite.accounts.addresses import client_network
+from conversations.web.entry import Request
 from conversations.web.rates import count
 
 COOKIE = "callboard_device"
@@ -60,6 +62,13 @@ def limited(request: HttpRequest, username: str) -> Iterator[None]:
             raise ValidationError(message, TOO_MANY, {"minutes": limit.minutes})
     yield
     _forgive(counted)
+
+
+def confirm_password(request: Request, password: str) -> None:
+    """For what a browser that was left signed in must not be enough to do."""
+    with limited(request, request.user.username):
+        if not request.user.check_password(password):
+            raise ValidationError(_("That is not your password here."))
 
 
 def remember_browser(response: HttpResponse, user: User) -> HttpResponse:

@@ -33,7 +33,7 @@ class LimitedPasswordChangeForm(PasswordChangeForm):
 def change_password(request: Request) -> HttpResponse:
     user = request.user
     form = LimitedPasswordChangeForm(request)
-    has_password = user.has_usable_password() and not people.must_use_provider(user)
+    has_password = people.has_password(user)
     if has_password and form.is_valid():
         form.save(commit=False).save(update_fields=["password"])
         update_session_auth_hash(request, user)

@@ -9,12 +9,11 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
-from django.utils.text import normalize_newlines
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from conversations.assistants.forms import InstructionsField
 from conversations.models import ChatModel, Preferences
-from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
 from conversations.web.entry import Request, signed_in
 
 
@@ -26,6 +25,13 @@ def time_zones() -> list[tuple[str, str]]:
 
 class PreferencesForm(forms.ModelForm[Preferences]):
     model_name = forms.ChoiceField(required=False, help_text=gettext_lazy("For new chats."))
+    instructions = InstructionsField(
+        required=False,
+        help_text=gettext_lazy(
+            "The model reads these in every chat: who you are, and how you like your answers."
+        ),
+        widget=forms.Textarea({"rows": 6, "dir": "auto"}),
+    )
     time_zone = forms.ChoiceField(
         required=False,
         help_text=gettext_lazy("For the date and time that the model and its tools are given."),
@@ -34,15 +40,7 @@ class PreferencesForm(forms.ModelForm[Preferences]):
     class Meta:
         model = Preferences
         fields = ["model_name", "instructions", "time_zone", "theme"]
-        help_texts = {
-            "instructions": gettext_lazy(
-                "The model reads these in every chat: who you are, and how you like your answers."
-            )
-        }
-        widgets = {
-            "instructions": forms.Textarea({"rows": 6, "dir": "auto"}),
-            "theme": forms.RadioSelect,
-        }
+        widgets = {"theme": forms.RadioSelect}
 
     def __init__(self, user: User, data: QueryDict | None) -> None:
         super().__init__(data, instance=Preferences.of(user))
@@ -56,16 +54,6 @@ class PreferencesForm(forms.ModelForm[Preferences]):
 
     def offer(self, name: str, choices: Any) -> None:
         cast(forms.ChoiceField, self.fields[name]).choices = choices
-
-    def clean_instructions(self) -> str:
-        # Not `max_length`, with which a browser cuts pasted text short and says nothing.
-        text: str = normalize_newlines(self.cleaned_data["instructions"])
-        if len(text) > MAX_INSTRUCTION_CHARACTERS:
-            raise forms.ValidationError(
-                _("Keep this to %(most)d characters. It has %(length)d."),
-                params={"most": MAX_INSTRUCTION_CHARACTERS, "length": len(text)},
-            )
-        return text
 
 
 @signed_in

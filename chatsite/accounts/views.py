@@ -15,9 +15,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from chatsite.accounts import attempts, first_admin
-from chatsite.accounts.addresses import public_link
 from chatsite.accounts.links import link_is_spent
 from chatsite.oidc import people
+from conversations.web.links import public_link
 
 
 class SignInForm(AuthenticationForm):

@@ -14,9 +14,9 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from chatsite.accounts import granting
-from chatsite.accounts.addresses import public_link
 from chatsite.models import Invitation, ResetLink
 from chatsite.oidc import people
+from conversations.web.links import public_link
 from tools.admin.badges import badge
 
 Link = TypeVar("Link", bound=Invitation | ResetLink)

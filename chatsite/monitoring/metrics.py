@@ -19,7 +19,7 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from conversations import lifecycle
+from conversations import draining
 from conversations.backends import traffic
 from conversations.models import Turn
 from conversations.models.lease import LIVE, Status
@@ -68,7 +68,7 @@ class State(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield _gauge("worker_turns", "Chat turns that this worker is running.", len(runner.active))
         yield _gauge("threads", "This worker's threads.", threading.active_count())
-        yield _gauge("draining", "1 once this worker is stopping.", lifecycle.is_draining())
+        yield _gauge("draining", "1 once this worker is stopping.", draining.is_draining())
         yield _model_requests()
         try:
             stored = [*_turns(), *_calls()]

@@ -17,7 +17,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from conversations import lifecycle
+from conversations import draining
 
 NUMERIC_HOST = re.compile(r"([0-9.]+|\[[0-9a-f:.]+\])(:[0-9]+)?")
 
@@ -25,7 +25,7 @@ NUMERIC_HOST = re.compile(r"([0-9.]+|\[[0-9a-f:.]+\])(:[0-9]+)?")
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
     """Ollama is left out: restarting Callboard would not bring it back."""
-    if lifecycle.is_draining():
+    if draining.is_draining():
         return JsonResponse({"status": "stopping"}, status=503)
     try:
         User.objects.exists()

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -66,10 +65,8 @@ def read() -> Config | None:
             f"{PREFIX}ISSUER must be an https address such as https://id.example.com/realms/acme."
             " Plain http is for localhost only."
         )
-    if not all(map(find_spec, ["allauth", "jwt", "oauthlib", "requests"])):
-        raise ImproperlyConfigured(
-            f'{PREFIX}ISSUER needs the oidc extra: run pip install ".[oidc]" in the clone.'
-        )
+    for module in ("allauth", "jwt", "oauthlib", "requests"):
+        environment.require_extra(f"{PREFIX}ISSUER", extra="oidc", module=module)
     scopes = given.get("SCOPES", "profile email").replace(",", " ").split()
     return Config(
         issuer=url.geturl().rstrip("/").removesuffix(DISCOVERY_PATH),

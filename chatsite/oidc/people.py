@@ -36,6 +36,10 @@ def must_use_provider(user: User) -> bool:
     return not user.is_superuser and is_linked(user)
 
 
+def has_password(user: User) -> bool:
+    return user.has_usable_password() and not must_use_provider(user)
+
+
 def admit(claims: Claims, link_to: User | None = None) -> User:
     """The account to sign in to, with its groups up to date. Raises Refused."""
     required = config().required_group

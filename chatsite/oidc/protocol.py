@@ -2,7 +2,6 @@
 # mypy: disable-error-code="import-untyped"
 """django-allauth speaks the protocol. Its result goes to `people`, not to allauth's accounts."""
 
-import logging
 from datetime import timedelta
 from typing import Any, NoReturn
 
@@ -13,16 +12,14 @@ from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOA
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from chatsite.accounts.addresses import public_link
 from chatsite.oidc import people
 from chatsite.oidc.claims import Claims, Refused
-
-logger = logging.getLogger(__name__)
+from chatsite.oidc.failures import report_failure, turn_back
+from conversations.web.links import public_link
 
 # The provider is asked only at sign-in, so a session outlives a removal there by up to this long.
 SESSION_LIFETIME = timedelta(hours=12)
@@ -67,10 +64,7 @@ class Outcomes(DefaultSocialAccountAdapter):  # type: ignore[misc]
         elif "state" not in (extra_context or {}):
             response = turn_back(request, _("That sign-in is out of date. Start it again."))
         else:
-            said = [request.GET.get(name) for name in ("error", "error_description")]
-            response = report_failure(
-                request, [exception, exception.__cause__] if exception else said
-            )
+            response = report_failure(request, exception)
         raise ImmediateHttpResponse(response)
 
 
@@ -80,15 +74,3 @@ def account_to_link(request: HttpRequest, asker_id: int | None) -> User | None:
     if not isinstance(request.user, User) or request.user.pk != asker_id:
         raise Refused(_("That sign-in is out of date. Start it again."))
     return request.user
-
-
-def report_failure(request: HttpRequest, causes: list[Any]) -> HttpResponse:
-    cause = "; ".join(repr(each) for each in causes if each)
-    logger.error("Sign-in through %s failed: %s", people.config().issuer, cause)
-    message = _("Signing in with %(provider)s did not work. The server's log says why.")
-    return turn_back(request, message % {"provider": people.config().name})
-
-
-def turn_back(request: HttpRequest, message: str) -> HttpResponse:
-    messages.error(request, message)
-    return redirect("password-change" if request.user.is_authenticated else "sign-in")

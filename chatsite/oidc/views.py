@@ -15,7 +15,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_POST
@@ -23,7 +22,8 @@ from django.views.decorators.http import require_GET, require_POST
 from chatsite.accounts import attempts
 from chatsite.oidc import people
 from chatsite.oidc.config import PROVIDER_ID
-from chatsite.oidc.protocol import Endpoints, report_failure
+from chatsite.oidc.failures import report_failure
+from chatsite.oidc.protocol import Endpoints
 from conversations.web.entry import Request, signed_in
 
 
@@ -41,9 +41,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def link(request: Request) -> HttpResponse:
     """Asks for the password, or anyone at an open browser could give themselves a way in."""
     try:
-        with attempts.limited(request, request.user.username):
-            if not request.user.check_password(request.POST.get("password", "")):
-                raise ValidationError(_("That is not your password here."))
+        attempts.confirm_password(request, request.POST.get("password", ""))
     except ValidationError as error:
         messages.error(request, error.messages[0])
         return redirect("password-change")
@@ -69,4 +67,4 @@ def reporting_failure(request: HttpRequest, step: Callable[[], HttpResponse]) ->
         return step()
     # What allauth lets through when the provider is down, or its answer is not the protocol's.
     except (OSError, KeyError, TypeError, ValueError, AttributeError) as error:
-        return report_failure(request, [error])
+        return report_failure(request, error)

@@ -9,9 +9,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
+from conversations.admin.chats import READ_CHATS
 from conversations.models import EvalCase, Turn
-
-READ_CHATS = "conversations.view_conversation"
 
 
 @admin.register(EvalCase)

@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,6 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from conversations.api import keys
 from conversations.models import ApiKey
 from conversations.web.entry import Request, signed_in
+from conversations.web.links import public_link
 from tools.models import CatalogTool
 
 
@@ -100,6 +100,6 @@ def _page(
         "forms": own,
         "new": KeyForm(None, ApiKey(), rows) if new is None else new,
         "secret": secret,
-        "address": (settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/") + "/v1",
+        "address": public_link(request, "/v1"),
     }
     return render(request, "api/keys.html", context)

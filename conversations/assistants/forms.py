@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.utils.text import normalize_newlines
 from django.utils.translation import gettext_lazy as _
 
 from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
@@ -15,10 +16,12 @@ class InstructionsField(forms.CharField):
     """It has no `maxlength`, which would let the browser cut a paste short in silence."""
 
     def clean(self, value: Any) -> str:
-        text: str = super().clean(value).replace("\r\n", "\n")
+        text: str = normalize_newlines(super().clean(value))
         if len(text) > MAX_INSTRUCTION_CHARACTERS:
-            message = _("Keep to %(most)d characters. Add longer text as a document.")
-            raise forms.ValidationError(message, params={"most": MAX_INSTRUCTION_CHARACTERS})
+            raise forms.ValidationError(
+                _("Keep to %(most)d characters, not %(length)d. Add longer text as a document."),
+                params={"most": MAX_INSTRUCTION_CHARACTERS, "length": len(text)},
+            )
         return text
 
 

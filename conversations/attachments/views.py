@@ -13,8 +13,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from conversations.attachments import notices, storing
 from conversations.models import Attachment
 from conversations.provisioning.model_list import find_model
-from conversations.transfer.downloads import download
 from conversations.web.entry import Request, signed_in
+from conversations.web.streamed import download
 
 NEVER_A_PAGE = {
     "X-Content-Type-Options": "nosniff",

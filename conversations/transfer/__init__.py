@@ -1,1 +1,1 @@
-"""Bringing data in and taking it out: imports, exports, snapshots and leaving."""
+"""Bringing data in and taking it out: imports, exports and snapshots."""

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -15,6 +14,7 @@ from conversations.chats import chats_of
 from conversations.models import Message, Snapshot
 from conversations.transfer import exporting, snapshots
 from conversations.web.entry import Request, signed_in
+from conversations.web.links import public_link
 
 PAGE_MESSAGES = 100
 
@@ -27,9 +27,8 @@ def share(request: Request, chat_id: UUID) -> HttpResponse:
     ends = {str(pk): length for length, pk in enumerate(path, 1)}
     if length := ends.get(request.POST.get("last", "")):
         snapshot = snapshots.take(chat, path[:length], set(request.POST.getlist("results")))
-        address = reverse("snapshot", args=[snapshot.pk])
-        origin = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
-        return render(request, "transfer/shared.html", {"link": origin + address})
+        link = public_link(request, reverse("snapshot", args=[snapshot.pk]))
+        return render(request, "transfer/shared.html", {"link": link})
     last = get_object_or_404(Message, pk__in=path[-1:])
     results, has_older = snapshots.offered_results(last)
     context = {

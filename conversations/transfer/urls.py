@@ -1,6 +1,6 @@
 from django.urls import path
 
-from conversations.transfer import downloads, leaving, sharing, your_data
+from conversations.transfer import downloads, sharing, your_data
 
 urlpatterns = [
     path("your-data/", your_data.page, name="your-data"),
@@ -8,7 +8,6 @@ urlpatterns = [
     path("your-data/import/end/", your_data.end_import, name="end-import"),
     path("your-data/import/left-out/", your_data.omissions, name="import-omissions"),
     path("your-data/archive/", downloads.export_everything, name="export-everything"),
-    path("your-data/delete-account/", leaving.delete_account, name="delete-account"),
     path("chats/<uuid:chat_id>/export/<str:kind>/", downloads.export_chat, name="export-chat"),
     path("chats/<uuid:chat_id>/share/", sharing.share, name="share-chat"),
     path("snapshots/<uuid:snapshot_id>/", sharing.read, name="snapshot"),

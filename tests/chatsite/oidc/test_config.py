@@ -43,7 +43,7 @@ def test_a_bad_variable_is_named_and_no_secret_is(read, variables, words):
 
 
 def test_a_missing_extra_is_named(read, monkeypatch):
-    monkeypatch.setattr(config, "find_spec", lambda name: None)
+    monkeypatch.setattr(config.environment, "find_spec", lambda name: None)
     with pytest.raises(ImproperlyConfigured, match="oidc extra"):
         read()
 

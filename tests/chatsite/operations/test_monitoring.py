@@ -9,7 +9,7 @@ from django.db import IntegrityError, OperationalError, transaction
 from prometheus_client.parser import text_string_to_metric_families
 
 from chatsite.monitoring import logs, metrics
-from conversations import lifecycle
+from conversations import draining
 from conversations.backends import traffic
 from tests.support.live_server import LiveServer
 from tests.support.live_tab import eventually
@@ -50,7 +50,7 @@ async def careless(text: str) -> str:
 
 
 def test_a_worker_that_is_stopping_is_unhealthy(client, db, monkeypatch):
-    monkeypatch.setattr(lifecycle, "is_draining", lambda: True)
+    monkeypatch.setattr(draining, "is_draining", lambda: True)
     response = client.get("/healthz")
     assert (response.status_code, response.json()) == (503, {"status": "stopping"})
 

@@ -6,10 +6,12 @@ from django.contrib.auth.models import User
 from django.db import connections
 from django.urls import reverse
 
+from chatsite.accounts import attempts
+from chatsite.models import Identity
+from chatsite.oidc.config import Config
 from conversations.attachments.storing import store
 from conversations.database import in_database
 from conversations.models import Conversation, Message
-from conversations.transfer.leaving import MOST_TRIES
 from conversations.turn import runner
 from tests.support.exports import gpt_exchange, run_import
 from tests.support.scripted_ollama import Gate
@@ -37,12 +39,13 @@ def test_everything_goes_but_the_call_log(
 
 
 def test_wrong_passwords_count_across_sessions_and_then_even_the_right_one_fails(client, ada):
-    for _ in range(MOST_TRIES):
+    for _ in range(attempts.ACCOUNT_AT_ADDRESS.failures):
         assert "not your password" in leave(client, {"proof": "ada"}).text
         client.logout()
         client.force_login(ada)
-    assert leave(client).url == reverse("sign-in")
-    assert "_auth_user_id" not in client.session
+    assert "Too many wrong passwords" in leave(client).text
+    signing_in = {"username": "ada", "password": RIGHT["proof"]}
+    assert client.post(reverse("sign-in"), signing_in).status_code == 429
     assert User.objects.get().is_active
 
 
@@ -51,6 +54,15 @@ def test_an_account_without_a_password_types_its_name(client, ada):
     ada.save()
     client.force_login(ada)
     assert "not your username" in leave(client, {"proof": "bob"}).text
+    leave(client, {"proof": "ada"})
+    assert not User.objects.exists()
+
+
+def test_an_account_that_must_use_the_provider_is_not_asked_for_its_old_password(
+    client, ada, settings
+):
+    settings.OIDC = Config("https://id.example.com", "chat", "hush", "Acme", [], "groups", "")
+    Identity.objects.create(user=ada, issuer=settings.OIDC.issuer, subject="1")
     leave(client, {"proof": "ada"})
     assert not User.objects.exists()
 

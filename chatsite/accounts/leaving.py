@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from typing import Any
 
 from asgiref.sync import async_to_sync
 from django import forms
@@ -15,61 +14,49 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 
+from chatsite.accounts import attempts
+from chatsite.oidc import people
 from conversations.chats import chats_of
 from conversations.models import Turn
 from conversations.provisioning import jobs
 from conversations.turn import service
-from conversations.web import rates
 from conversations.web.entry import Request, signed_in
 
 BATCH_CHATS = 10
-MOST_TRIES = 5
-TRIES_MINUTES = 15
 
 
 class ConfirmForm(forms.Form):
     proof = forms.CharField(strip=False)
 
-    def __init__(self, user: User, *args: Any) -> None:
-        super().__init__(*args)
-        self.user, field = user, self.fields["proof"]
-        if user.has_usable_password():
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.POST if request.method == "POST" else None)
+        self.request, field = request, self.fields["proof"]
+        self.has_password = people.has_password(request.user)
+        if self.has_password:
             field.label = _("Your password")
             field.widget = forms.PasswordInput({"autocomplete": "current-password"})
         else:
-            field.label = _("Type your username, %(name)s") % {"name": user.get_username()}
+            field.label = _("Type your username, %(name)s") % {"name": request.user.username}
 
     def clean_proof(self) -> None:
         proof = self.cleaned_data["proof"]
-        if not self.user.has_usable_password():
-            if proof.strip() != self.user.get_username():
-                raise forms.ValidationError(_("That is not your username."))
-        elif not self.user.check_password(proof):
-            raise forms.ValidationError(_("That is not your password."))
+        if self.has_password:
+            attempts.confirm_password(self.request, proof)
+        elif proof.strip() != self.request.user.username:
+            raise forms.ValidationError(_("That is not your username."))
 
 
 @sensitive_post_parameters()
 @signed_in
 def delete_account(request: Request) -> HttpResponse:
-    user = request.user
-    form = ConfirmForm(user, request.POST if request.method == "POST" else None)
-    if form.is_bound and _count_try(user) > MOST_TRIES:
-        auth.logout(request)
-        too_many = _("Too many tries to delete your account. Try again in %(minutes)d minutes.")
-        messages.error(request, too_many % {"minutes": TRIES_MINUTES})
-        return redirect("sign-in")
+    user, form = request.user, ConfirmForm(request)
     if form.is_valid() and _close(user):
         auth.logout(request)
         _erase(user)
         messages.success(request, _("Your account is deleted."))
         return redirect("sign-in")
     context = {"form": form, "is_needed": _is_last_admin(user), "days": settings.LOG_RETENTION_DAYS}
-    return render(request, "transfer/delete_account.html", context)
-
-
-def _count_try(user: User) -> int:
-    """Before the check, and not in the session, so that guesses made at once all count."""
-    return rates.count(f"leaving:{user.pk}", TRIES_MINUTES * 60)
+    return render(request, "accounts/delete_account.html", context)
 
 
 @transaction.atomic
