@@ -9,7 +9,10 @@ import socket
 import tempfile
 from typing import Any, cast
 
-from daphne.server import Server, twisted_loop  # Before Twisted, whose reactor it chooses.
+from chatsite.reactor import loop
+
+# isort: split
+from daphne.server import Server
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.management import CommandError
@@ -128,16 +131,16 @@ class CallboardServer(Server):  # type: ignore[misc]
 
     def begin(self) -> None:
         self.limit_requests()
-        self.starting = twisted_loop.create_task(self.start_up())
+        self.starting = loop.create_task(self.start_up())
         cast(Any, reactor).addSystemEventTrigger(
             "before",
             "shutdown",
-            lambda: defer.Deferred.fromFuture(twisted_loop.create_task(self.shut_down())),
+            lambda: defer.Deferred.fromFuture(loop.create_task(self.shut_down())),
         )
 
     async def start_up(self) -> None:
         # Not earlier, since Twisted sets its own handler as it starts.
-        signal.signal(signal.SIGTERM, lambda *_: twisted_loop.call_soon_threadsafe(self.terminate))
+        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(self.terminate))
         try:
             await lifecycle.startup()
         except Exception as error:
@@ -148,12 +151,12 @@ class CallboardServer(Server):  # type: ignore[misc]
 
     def terminate(self) -> None:
         if self.draining is None:
-            self.draining = twisted_loop.create_task(self.drain())
+            self.draining = loop.create_task(self.drain())
 
     async def drain(self) -> None:
         if settings.REDIS_URL:
             # Refused a connection, a proxy tries another worker, whatever the request.
-            twisted_loop.call_later(NOTICE_SECONDS, self.listener.stopListening)
+            loop.call_later(NOTICE_SECONDS, self.listener.stopListening)
         await lifecycle.drain(self.has_requests)
         self.stop()
 

@@ -7,6 +7,7 @@ import pytest
 from django.contrib.auth.models import User
 from hypothesis import settings as hypothesis_settings
 
+from chatsite.event_loop import new_loop
 from conversations import database, lifecycle
 from conversations.models import ChatModel
 from conversations.workers import link
@@ -27,6 +28,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_asyncio_loop_factories():
+    return {"server": new_loop}
 
 
 @pytest.fixture(autouse=True)

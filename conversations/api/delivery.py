@@ -34,7 +34,8 @@ class Delivery:
         """For the first chunk alone."""
         self._clock = asyncio.get_running_loop()
         self._due = asyncio.Event()
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.Handle | None = None
+        self._timer_at = 0.0
         self._next_frame_at = 0.0
 
     async def run(self) -> None:
@@ -67,16 +68,20 @@ class Delivery:
     def _notice(self) -> None:
         if self._clock.time() >= self._next_frame_at:
             self._due.set()
-        elif self._timer and self._timer.when() > self._next_frame_at:
+        elif self._timer and self._timer_at > self._next_frame_at:
             self._timer.cancel()
-            self._timer = self._clock.call_at(self._next_frame_at, self._due.set)
+            self._timer = self._wake_at(self._next_frame_at)
+
+    def _wake_at(self, when: float) -> asyncio.Handle:
+        self._timer_at = when
+        return self._clock.call_at(when, self._due.set)
 
     async def _stream_until_done(self, turn: asyncio.Task[None]) -> None:
         """The status waits for the first words, so that an early failure is an HTTP error."""
         turn.add_done_callback(lambda _: self._due.set())
         quiet_until = self._clock.time() + KEEP_ALIVE_SECONDS
         while True:
-            self._timer = self._clock.call_at(quiet_until, self._due.set)
+            self._timer = self._wake_at(quiet_until)
             try:
                 await self._due.wait()
             finally:

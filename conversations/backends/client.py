@@ -117,7 +117,10 @@ class ServerClient(ABC):
 def kinds() -> dict[str, type[ServerClient]]:
     for module in pkgutil.iter_modules(backends.__path__):
         importlib.import_module(f"{backends.__name__}.{module.name}")
-    return {each.kind: each for each in ServerClient.__subclasses__()}
+    found = ServerClient.__subclasses__()
+    for each in found:
+        found += each.__subclasses__()
+    return {each.kind: each for each in found}
 
 
 _clients: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, dict[object, ServerClient]]
