@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from django.conf import settings
 
-from conversations import draining
+from conversations import draining, jobs
 from conversations.backends import streaming, traffic
 from conversations.backends.protocol import BackendError
 from conversations.database import in_database
 from conversations.draining import is_draining
-from conversations.provisioning import jobs, model_list, ollama_process
+from conversations.provisioning import model_list, ollama_process
 from conversations.turn import events, housekeeping, hub, runner
 from conversations.workers import relay, reloading
 from conversations.workers.link import link

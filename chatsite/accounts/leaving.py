@@ -16,9 +16,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from chatsite.accounts import attempts
 from chatsite.oidc import people
+from conversations import jobs
 from conversations.chats import chats_of
 from conversations.models import Turn
-from conversations.provisioning import jobs
 from conversations.turn import service
 from conversations.web.entry import Request, signed_in
 

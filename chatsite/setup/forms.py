@@ -6,9 +6,9 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy
 
+from conversations.jobs import JobError
+from conversations.provisioning.getting import Kind
 from conversations.provisioning.hub_source import HubSource
-from conversations.provisioning.jobs import Kind
-from conversations.provisioning.progress import JobError
 from conversations.provisioning.pull import library_name
 
 if TYPE_CHECKING:

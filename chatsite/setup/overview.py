@@ -10,10 +10,11 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from chatsite.setup.job_words import amount
+from conversations import jobs
 from conversations.database import in_database
 from conversations.models import ChatModel
 from conversations.models.lease import Status
-from conversations.provisioning import jobs, ollama_process
+from conversations.provisioning import ollama_process
 from conversations.provisioning.model_list import full_name, refresh_if_stale
 from conversations.provisioning.recommended import RECOMMENDED
 from tools.builtin import weather

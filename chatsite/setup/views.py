@@ -12,8 +12,9 @@ from django.views.decorators.http import require_POST
 
 from chatsite.setup.forms import FORMS, ImportForm, JobForm, PullForm
 from chatsite.setup.overview import overview, weather_notices
+from conversations import jobs
 from conversations.database import in_database
-from conversations.provisioning import jobs
+from conversations.provisioning import getting
 
 admins_only = permission_required("conversations.add_chatmodel", raise_exception=True)
 
@@ -28,7 +29,7 @@ async def page(request: HttpRequest) -> HttpResponse:
             raise BadRequest("There is no such kind of job.")
         form = FORMS[request.POST["kind"]](request.POST)
         if form.is_valid():
-            await jobs.start(form.kind, form.subject)
+            await getting.start(form.kind, form.subject)
             return redirect("setup")
         forms[form.kind] = form
     context = await overview() | {"forms": forms, "weather": await in_database(weather_notices)}

@@ -10,8 +10,8 @@ import ollama
 from django.utils.translation import gettext as _
 
 from conversations.backends.ollama import client
+from conversations.jobs import JobError
 from conversations.provisioning import ollama_process
-from conversations.provisioning.progress import JobError
 
 
 async def has(digest: str) -> bool:

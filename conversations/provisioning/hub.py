@@ -11,8 +11,8 @@ from urllib.parse import quote
 import httpx
 from django.utils.translation import gettext as _
 
+from conversations.jobs import JobError
 from conversations.provisioning.hub_source import HubFile, HubSource, endpoint
-from conversations.provisioning.progress import JobError
 
 TIMEOUT = httpx.Timeout(300, connect=15)
 ATTEMPTS = 4

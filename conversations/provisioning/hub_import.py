@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from conversations.backends.ollama import client
 from conversations.database import in_database
+from conversations.jobs import JobError, Progress
 from conversations.models import Job
 from conversations.provisioning import blobs, chat_templates
 from conversations.provisioning.chat_templates import ChatTemplate
@@ -23,7 +24,7 @@ from conversations.provisioning.hub_source import (
     HubFile,
     HubSource,
 )
-from conversations.provisioning.progress import JobError, Progress, ollama_errors, until_success
+from conversations.provisioning.ollama_progress import ollama_errors, until_success
 
 _NOT_CONVERTIBLE = ("unsupported", "mlx")
 

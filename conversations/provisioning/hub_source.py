@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 from django.utils.translation import gettext as _
 
-from conversations.provisioning.progress import JobError
+from conversations.jobs import JobError
 
 USUAL_QUANTISATION = "q4_K_M"
 # What Ollama can make of safetensors. It has no name for leaving them as they are.

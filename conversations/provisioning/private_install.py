@@ -9,9 +9,9 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from conversations.jobs import DISK_FULL, JobError, Progress, means_disk_full
 from conversations.provisioning import conda_install, ollama_process
 from conversations.provisioning.process_tree import ProcessTree, plain_environment
-from conversations.provisioning.progress import DISK_FULL, JobError, Progress, means_disk_full
 
 RATTLER = "py-rattler>=0.30,<0.31"
 _INSTALLER_SETTINGS = ("PIP_", "UV_", "XDG_", "REQUESTS_CA_BUNDLE")

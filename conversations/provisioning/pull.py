@@ -5,8 +5,9 @@ import re
 from django.utils.translation import gettext as _
 
 from conversations.backends.ollama import client
+from conversations.jobs import JobError, Progress
 from conversations.provisioning.model_list import full_name
-from conversations.provisioning.progress import JobError, Progress, ollama_errors, until_success
+from conversations.provisioning.ollama_progress import ollama_errors, until_success
 
 _PASTED = re.compile(r"(ollama\s+(run|pull)\s+)?((https?://)?(www\.)?ollama\.com/(library/)?)?")
 _PART = r"\w[\w.-]{0,79}"

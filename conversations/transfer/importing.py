@@ -13,8 +13,8 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
-from conversations.provisioning import jobs
-from conversations.provisioning.progress import JobError, Progress
+from conversations import jobs
+from conversations.jobs import JobError, Progress
 from conversations.transfer import limits, records
 from conversations.transfer.destination import Destination
 from conversations.transfer.formats import chatgpt, open_webui

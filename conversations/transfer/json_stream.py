@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from django.utils.translation import gettext as _
 
-from conversations.provisioning.progress import JobError
+from conversations.jobs import JobError
 from conversations.transfer import limits
 
 CHUNK_CHARACTERS = 128 * 1024

@@ -11,7 +11,7 @@ from typing import IO, cast
 
 from django.utils.translation import gettext as _
 
-from conversations.provisioning.progress import JobError
+from conversations.jobs import JobError
 from conversations.transfer import limits
 from conversations.transfer.records import CHATS_FILE, MANIFEST_FILE
 

@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import reswap, retarget
 
-from conversations.provisioning import jobs
-from conversations.provisioning.progress import DISK_FULL, means_disk_full
+from conversations import jobs
+from conversations.jobs import DISK_FULL, means_disk_full
 from conversations.transfer import archive_parts, importing, limits
 from conversations.transfer.snapshots import snapshots_of
 from conversations.web.entry import Request, signed_in

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import zipfile
 
-from conversations.provisioning.progress import Progress
+from conversations.jobs import Progress
 from conversations.transfer.importing import Import
 
 # 2024-03-01 12:00 UTC

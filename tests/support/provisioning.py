@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from conversations.database import in_database
+from conversations.provisioning import getting, ollama_process
 from conversations.provisioning import hub as hub_client
-from conversations.provisioning import jobs, ollama_process
 from tests.support.hub_stand_in import HubStandIn, ModelStore
 
 # Serves like Ollama, starts a runner that ignores SIGTERM, and logs what it was given.
@@ -97,5 +97,5 @@ async def ended(job):
 
 
 async def run_job(kind, subject):
-    job, _ = await jobs.start(kind, subject)
+    job, _ = await getting.start(kind, subject)
     return await ended(job)

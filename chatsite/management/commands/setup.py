@@ -8,14 +8,15 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from chatsite.setup.job_words import amount
+from conversations import jobs
 from conversations.backends.protocol import BackendError
 from conversations.database import in_database
+from conversations.jobs import JobError
 from conversations.models import ChatModel, Job
 from conversations.models.lease import Status
-from conversations.provisioning import jobs, ollama_process
+from conversations.provisioning import getting, ollama_process
 from conversations.provisioning.hub_source import HubSource
 from conversations.provisioning.model_list import full_name, refresh_models
-from conversations.provisioning.progress import JobError
 from conversations.provisioning.pull import library_name
 from conversations.provisioning.recommended import RECOMMENDED
 
@@ -68,8 +69,8 @@ class Command(BaseCommand):
             await self.follow("install", "Ollama")
         self.stdout.write("Ollama is running.")
 
-    async def follow(self, kind: jobs.Kind, subject: str) -> None:
-        job, is_ours = await jobs.start(kind, subject)
+    async def follow(self, kind: getting.Kind, subject: str) -> None:
+        job, is_ours = await getting.start(kind, subject)
         shown = None
         try:
             while job.is_live:
@@ -107,7 +108,7 @@ class Command(BaseCommand):
         return state
 
 
-def plan(wanted: str) -> tuple[jobs.Kind, str, str]:
+def plan(wanted: str) -> tuple[getting.Kind, str, str]:
     """The job that gets a model, its subject, and the name that the model will have."""
     is_registry = re.match(r"(?!(www\.)?(hf|huggingface)\.co/)[\w-]+[.:][\w.:-]+/.+/", wanted)
     if "/" not in wanted or "ollama.com/" in wanted or is_registry:

@@ -6,10 +6,11 @@ import time
 
 import pytest
 
+from conversations import jobs
 from conversations.database import in_database
+from conversations.jobs import JobError
 from conversations.models import ChatModel
-from conversations.provisioning import blobs, jobs, ollama_process
-from conversations.provisioning.progress import JobError
+from conversations.provisioning import blobs, getting, ollama_process
 from tests.support.hub_stand_in import CHATML, safetensors_files
 from tests.support.provisioning import ended, run_job, until
 from tests.support.scripted_ollama import Gate
@@ -120,7 +121,7 @@ async def test_a_full_disk_says_so(hub, store):
 async def test_cancel_closes_the_download_and_keeps_nothing(hub, store):
     hub.add("acme/tiny", GGUF)
     hub.gate = Gate()
-    job, _ = await jobs.start("import", "acme/tiny")
+    job, _ = await getting.start("import", "acme/tiny")
     job = await until(job, lambda job: job.completed)
     assert job.total == len(WEIGHTS)
     await in_database(jobs.cancel, job.pk)

@@ -4,9 +4,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from conversations import jobs
 from conversations.database import in_database
 from conversations.models import ChatModel, Job
-from conversations.provisioning import jobs
+from conversations.provisioning import getting
 from tests.support.hub_stand_in import script_pull
 from tests.support.provisioning import ended, run_job, until
 from tests.support.scripted_ollama import Gate
@@ -28,7 +29,7 @@ async def test_a_pull_sums_its_layers_and_the_first_model_becomes_the_default(ol
     ollama.models.clear()
     lines = [layer("a", 900), layer("a", 900, completed=300), layer("b", 100, completed=100)]
     script_pull(ollama, *lines, gate := Gate(), SUCCESS)
-    job, _ = await jobs.start("pull", "tiny:1b")
+    job, _ = await getting.start("pull", "tiny:1b")
     job = await until(job, lambda job: job.total == 1000)
     assert (job.step, job.completed) == ("Downloading", 400)
     gate.open()
@@ -38,8 +39,8 @@ async def test_a_pull_sums_its_layers_and_the_first_model_becomes_the_default(ol
 
 async def test_cancel_closes_the_request_and_asking_twice_starts_one_job(ollama):
     script_pull(ollama, layer("a", 9), gate := Gate(), SUCCESS)
-    job, _ = await jobs.start("pull", "tiny:1b")
-    assert await jobs.start("pull", "tiny:1b") == (job, False)
+    job, _ = await getting.start("pull", "tiny:1b")
+    assert await getting.start("pull", "tiny:1b") == (job, False)
     await until(job, lambda job: job.total)
     await in_database(jobs.cancel, job.pk)
     assert (await ended(job)).status == "stopped"
@@ -81,7 +82,7 @@ async def test_an_expired_lease_shows_as_interrupted_and_can_be_tried_again(olla
 
 async def test_a_job_that_lost_its_lease_stops_working(ollama):
     script_pull(ollama, layer("a", 9), gate := Gate(), SUCCESS)
-    job, _ = await jobs.start("pull", "tiny:1b")
+    job, _ = await getting.start("pull", "tiny:1b")
     await until(job, lambda job: job.total)
     await in_database(Job.objects.update, status="interrupted", owner=None)
     await asyncio.wait_for(asyncio.gather(*jobs._tasks), 10)
@@ -91,7 +92,7 @@ async def test_a_job_that_lost_its_lease_stops_working(ollama):
 
 async def test_shutting_down_marks_jobs_interrupted_at_once(ollama):
     script_pull(ollama, layer("a", 9), Gate(), SUCCESS)
-    job, _ = await jobs.start("pull", "tiny:1b")
+    job, _ = await getting.start("pull", "tiny:1b")
     await until(job, lambda job: job.total)
     await jobs.interrupt_all()
     assert (await in_database(Job.objects.get)).status == "interrupted"

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conversations.jobs import JobError
 from conversations.provisioning.hub_source import HubFile, HubSource
-from conversations.provisioning.progress import JobError
 from conversations.provisioning.pull import library_name
 
 PIECES = [

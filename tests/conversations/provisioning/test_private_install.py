@@ -2,8 +2,9 @@ import sys
 
 import pytest
 
+from conversations import jobs
 from conversations.database import in_database
-from conversations.provisioning import jobs, ollama_process, private_install
+from conversations.provisioning import getting, ollama_process, private_install
 from tests.support.provisioning import ended, run_job, until
 
 pytestmark = pytest.mark.usefixtures("managed", "shared_db")
@@ -68,7 +69,7 @@ async def test_a_failed_install_says_why_and_leaves_nothing(rattler, then, words
 
 async def test_a_cancelled_install_leaves_nothing(rattler):
     rattler("time.sleep(120)")
-    job, _ = await jobs.start("install", "Ollama")
+    job, _ = await getting.start("install", "Ollama")
     await until(job, lambda job: "conda-forge" in job.step)
     await in_database(jobs.cancel, job.pk)
     assert (await ended(job)).status == "stopped"

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conversations.provisioning.progress import JobError
+from conversations.jobs import JobError
 from conversations.transfer import json_stream, limits
 from tests.support.exports import as_bytes, gpt_exchange, left_out, outline, run_import, zipped
 

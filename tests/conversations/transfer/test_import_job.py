@@ -4,9 +4,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
 from django.urls import reverse
 
+from conversations import jobs
 from conversations.database import in_database
 from conversations.models import Conversation, Job
-from conversations.provisioning import jobs
 from conversations.transfer import importing, limits
 from tests.support.exports import as_bytes, gpt_chat, gpt_exchange
 from tests.support.provisioning import ended

@@ -5,43 +5,51 @@ import contextvars
 import logging
 import uuid
 from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import Literal
+from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 from django.db import Error
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from conversations.backends.protocol import BackendError
 from conversations.database import in_database
 from conversations.models import Job
 from conversations.models.lease import HEARTBEAT_SECONDS, LIVE, Status
-from conversations.provisioning import ollama_process
-from conversations.provisioning.hub_import import import_model
-from conversations.provisioning.model_list import refresh_models
-from conversations.provisioning.private_install import install_ollama
-from conversations.provisioning.progress import DISK_FULL, JobError, Progress, means_disk_full
-from conversations.provisioning.pull import pull
 from tools.storable import storable
 
 logger = logging.getLogger(__name__)
 
-Work = Callable[[Progress], Awaitable[None]]
-
-# The jobs of the whole site, which get Ollama and models.
-Kind = Literal["install", "pull", "import"]
-WORK: dict[str, Callable[[str, Progress], Awaitable[None]]] = {
-    "install": install_ollama,
-    "pull": pull,
-    "import": import_model,
-}
+DISK_FULL = gettext_noop("The disk is full. Free some space, then try again.")
 
 # The event loop holds its tasks only weakly.
 _tasks: set[asyncio.Task[None]] = set()
 
 
-async def start(kind: Kind, subject: str) -> tuple[Job, bool]:
-    return await launch(kind, subject, partial(_provision, kind, subject))
+class JobError(Exception):
+    """The message is for whoever started the job, and says what to do next."""
+
+
+@dataclass
+class Progress:
+    """Cheap to update. The job stores it with each heartbeat."""
+
+    step: str = field(default_factory=lambda: _("Starting"))
+    completed: int = 0
+    total: int = 0
+    """In the job's own unit, such as bytes, or 0 when the step's length is unknown."""
+    report: dict[str, object] = field(default_factory=dict)
+    """Stored once, however the job ends."""
+
+    def begin(self, step: str, total: int = 0) -> None:
+        self.step, self.completed, self.total = step, 0, total
+
+
+def means_disk_full(said: str) -> bool:
+    return any(words in said.lower() for words in ("no space left", "not enough space", "quota"))
+
+
+Work = Callable[[Progress], Awaitable[None]]
 
 
 async def launch(kind: str, subject: str, work: Work, user: User | None = None) -> tuple[Job, bool]:
@@ -102,13 +110,6 @@ async def _run(job: Job, do: Work) -> None:
             work.cancel()
             await asyncio.wait([work])
         await in_database(job.write, status=status, error=storable(error), report=progress.report)
-
-
-async def _provision(kind: Kind, subject: str, progress: Progress) -> None:
-    if kind != "install" and not await ollama_process.ensure_running():
-        raise JobError(ollama_process.why_not_running())
-    await WORK[kind](subject, progress)
-    await refresh_models()
 
 
 async def _beat(job: Job, progress: Progress) -> bool:

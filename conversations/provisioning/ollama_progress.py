@@ -1,41 +1,17 @@
-"""What a piece of long work tells its job: how far it is, or why it failed."""
+"""The failures and progress lines of Ollama's long requests, in a job's terms."""
 
 import contextlib
 from collections.abc import AsyncIterator, Iterator
-from dataclasses import dataclass, field
 
 import httpx
 import ollama
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, gettext_noop
+from django.utils.translation import gettext_lazy
 
 from conversations.backends.ollama import plain_errors
+from conversations.jobs import DISK_FULL, JobError, means_disk_full
 
-DISK_FULL = gettext_noop("The disk is full. Free some space, then try again.")
 BROKE_OFF = gettext_lazy("Ollama stopped before it had finished. Try again.")
-
-
-class JobError(Exception):
-    """The message is for whoever started the job, and says what to do next."""
-
-
-@dataclass
-class Progress:
-    """Cheap to update. The job stores it with each heartbeat."""
-
-    step: str = field(default_factory=lambda: _("Starting"))
-    completed: int = 0
-    total: int = 0
-    """In the job's own unit, such as bytes, or 0 when the step's length is unknown."""
-    report: dict[str, object] = field(default_factory=dict)
-    """Stored once, however the job ends."""
-
-    def begin(self, step: str, total: int = 0) -> None:
-        self.step, self.completed, self.total = step, 0, total
-
-
-def means_disk_full(said: str) -> bool:
-    return any(words in said.lower() for words in ("no space left", "not enough space", "quota"))
 
 
 @contextlib.contextmanager
