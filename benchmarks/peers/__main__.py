@@ -15,7 +15,14 @@ from benchmarks.peers.chainlit_driver import Chainlit
 from benchmarks.peers.driver import Driver, on_scripted_model
 from benchmarks.peers.figures import Figures, Plan, table
 from benchmarks.peers.measure_browser import in_browser, long_chats
-from benchmarks.peers.measure_server import footprint, many_chats, one_chat, play_alone
+from benchmarks.peers.measure_server import (
+    MOST_USERS,
+    capacity,
+    footprint,
+    many_chats,
+    one_chat,
+    play_alone,
+)
 from benchmarks.peers.open_webui_driver import OpenWebUI
 from benchmarks.peers.script import Script
 
@@ -23,7 +30,13 @@ DRIVERS: dict[str, type[Driver]] = {
     driver.name: driver for driver in (Callboard, OpenWebUI, Chainlit)
 }
 # Load comes last, so that what it leaves behind cannot colour the other figures.
-STAGES = {"chat": one_chat, "browser": in_browser, "long": long_chats, "load": many_chats}
+STAGES = {
+    "chat": one_chat,
+    "browser": in_browser,
+    "long": long_chats,
+    "load": many_chats,
+    "capacity": capacity,
+}
 
 
 async def measure(driver: Driver, stages: list[str], figures: Figures, plan: Plan) -> None:
@@ -36,7 +49,7 @@ async def measure(driver: Driver, stages: list[str], figures: Figures, plan: Pla
         await footprint(driver, figures, plan)
     announce("warm-up")
     async with driver.running():
-        await driver.prepare(users=max(plan.crowds) if "load" in stages else 1)
+        await driver.prepare(users=MOST_USERS if {"load", "capacity"} & set(stages) else 1)
         await play_alone(driver, Script(tokens=50, rate=1000, calls=1))  # Warms up lazy imports.
         for name, stage in STAGES.items():
             if name in stages:

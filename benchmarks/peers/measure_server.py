@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import sys
 import time
 from collections import Counter
@@ -17,6 +18,9 @@ from benchmarks.peers.scripted_ollama import Timeline
 
 LATENCY_SAMPLES_A_REPEAT = 7
 TURN_LIMIT_S = 120
+CAPACITY_STEP = 25
+# Signing in is slow on purpose, so a larger crowd has several chats for each user.
+MOST_USERS = 100
 
 
 @dataclass
@@ -65,10 +69,11 @@ async def play(driver: Driver, chat: Chat, script: Script) -> Turn:
 
 
 async def play_together(driver: Driver, scripts: list[Script]) -> tuple[list[Turn], float]:
-    """Send each script from its own user at one moment; also give CPU ms per 1,000 tokens."""
+    """Send each script in its own chat at one moment; also give CPU ms per 1,000 tokens."""
     async with contextlib.AsyncExitStack() as stack:
         async with asyncio.timeout(TURN_LIMIT_S):
-            chats = [await stack.enter_async_context(driver.chat(n)) for n in range(len(scripts))]
+            users = [n % MOST_USERS for n in range(len(scripts))]
+            chats = [await stack.enter_async_context(driver.chat(user)) for user in users]
         await driver.server.settle()
         before = driver.server.cpu_seconds()
         turns = await asyncio.gather(
@@ -118,17 +123,56 @@ async def one_chat(driver: Driver, figures: Figures, plan: Plan) -> None:
         figures.add("Four parallel 1 s calls, s", turn.tool_gap)
 
 
+@dataclass
+class Crowd:
+    """How a server did when many chats sent at one moment."""
+
+    failed: int
+    first_token_p95: float
+    lag_p95: float
+    cpu: float
+    model_overrun: float
+    """By how much the model itself fell behind its rate, as a share of a reply's time."""
+
+    @property
+    def is_served(self) -> bool:
+        is_quick = self.first_token_p95 < 2 and self.lag_p95 < 0.25
+        return is_quick and not self.failed and self.model_overrun < 0.1
+
+
+async def play_crowd(driver: Driver, size: int) -> Crowd:
+    scripts = [Script(tokens=500, rate=50) for _ in range(size)]
+    turns, cpu = await play_together(driver, scripts)
+    errors = Counter(turn.error for turn in turns if turn.error)
+    for error, count in errors.items():
+        print(f"  {count} of {size} failed: {error}", file=sys.stderr)
+    waits = [turn.markers_seen[0] - turn.sent for turn in turns if 0 in turn.markers_seen]
+    lags = [lag for turn in turns for lag in turn.lags]
+    writing = p95([times[-1] - times[0] for turn in turns if (times := turn.model.tokens)])
+    overrun = writing * scripts[0].rate / scripts[0].tokens - 1
+    return Crowd(errors.total(), p95(waits), p95(lags), cpu, overrun)
+
+
 async def many_chats(driver: Driver, figures: Figures, plan: Plan) -> None:
-    for crowd in plan.crowds:
+    for size in plan.crowds:
         for _ in range(plan.repeats):
-            scripts = [Script(tokens=500, rate=50) for _ in range(crowd)]
-            turns, cpu = await play_together(driver, scripts)
-            errors = Counter(turn.error for turn in turns if turn.error)
-            waits = [turn.markers_seen[0] - turn.sent for turn in turns if 0 in turn.markers_seen]
-            lags = [lag for turn in turns for lag in turn.lags]
-            figures.add("Failed, of chats", errors.total(), crowd)
-            figures.add("First token p95, ms, at chats", p95(waits) * 1e3, crowd)
-            figures.add("Token lag p95, ms, at chats", p95(lags) * 1e3, crowd)
-            figures.add("CPU per 1,000 tokens, ms, at chats", cpu, crowd)
-            for error, count in errors.items():
-                print(f"  {count} of {crowd} failed: {error}", file=sys.stderr)
+            crowd = await play_crowd(driver, size)
+            figures.add("Failed, of chats", crowd.failed, size)
+            figures.add("First token p95, ms, at chats", crowd.first_token_p95 * 1e3, size)
+            figures.add("Token lag p95, ms, at chats", crowd.lag_p95 * 1e3, size)
+            figures.add("CPU per 1,000 tokens, ms, at chats", crowd.cpu, size)
+
+
+async def capacity(driver: Driver, figures: Figures, plan: Plan) -> None:
+    """The last step before one that fails twice."""
+    most = 0
+    for size in itertools.count(CAPACITY_STEP, CAPACITY_STEP):
+        for _ in range(2):
+            crowd = await play_crowd(driver, size)
+            print(f"  {size}: {crowd}", file=sys.stderr)
+            if crowd.is_served:
+                most = size
+                break
+        if most < size:
+            break
+    figures.add("Most chats at once", most)

@@ -15,7 +15,7 @@ TICK_SECONDS = 0.023
 # With the work that follows a read, the first keeps a token under 100 ms from the screen.
 FEWEST_TICKS, MOST_TICKS = 4, 9
 # Past this rate, a busy worker draws fewer frames for each reply instead of falling behind.
-READS_PER_TICK = 7
+READS_PER_TICK = 10
 MAX_LINE_BYTES = 16_000_000
 
 LineReader = Callable[[bytes], Iterable[Chunk]]
