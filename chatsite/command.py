@@ -8,7 +8,12 @@ from contextlib import nullcontext
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import CommandError, execute_from_command_line, get_commands
+from django.core.management import (
+    CommandError,
+    execute_from_command_line,
+    get_commands,
+    load_command_class,
+)
 
 from chatsite.monitoring import logs
 
@@ -24,7 +29,8 @@ def main() -> None:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in HELP):
         arguments.insert(0, "serve")
     try:
-        start(arguments)
+        load(arguments[0])
+        prepare(arguments)
         run(arguments)
     except (ImproperlyConfigured, CommandError) as error:
         sys.exit(f"callboard: {error}")
@@ -32,13 +38,22 @@ def main() -> None:
         sys.exit(130)
 
 
-def start(arguments: list[str]) -> None:
-    # Imports make many objects and almost no garbage, so looking for it often only costs time.
-    gc.set_threshold(20_000)
+def load(command: str) -> None:
+    # Imports make many objects and almost no garbage, so looking for it only costs time.
+    gc.disable()
     # httpx loads its own command line, and rich and click with it, wherever they are installed.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     django.setup()
     logs.capture_the_rest()
+    if app := get_commands().get(command):
+        load_command_class(app, command)
+    # Spares the exit a search of all this. Tools load later, so that their files still get closed.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+
+
+def prepare(arguments: list[str]) -> None:
     prepared = get_commands().keys() - SCHEMA_COMMANDS
     if arguments[0] in prepared and HELP.isdisjoint(arguments):
         from chatsite import keys, schema

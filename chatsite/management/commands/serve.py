@@ -1,7 +1,11 @@
+import contextlib
+import sys
 from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
+
+OPEN_FILES = 65_536
 
 
 class Command(BaseCommand):
@@ -27,4 +31,15 @@ class Command(BaseCommand):
         # Importing Daphne installs its event loop, which `--help` has no use for.
         from chatsite.server import serve
 
+        _allow_many_sockets()
         serve(host, port)
+
+
+def _allow_many_sockets() -> None:
+    """Each tab is an open file, and a shell allows 1,024, or on macOS 256, until asked for more."""
+    if sys.platform != "win32":
+        import resource
+
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with contextlib.suppress(ValueError):  # macOS may refuse.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(now, min(most, OPEN_FILES)), most))
