@@ -18,6 +18,16 @@ _LONG_CELL = re.compile(rf"(?<![^\r\n|])[^\r\n|]{{{_LONG},}}")
 # From the first seam to the last. Emphasis, code and links are least likely to span a full stop.
 _SEAMS = (r"[.!?。](?<!\d.)\B", r" (?=\w)", r"[^\0]")
 _MIDDLES = [re.compile(rf"(?<={seam}).+{seam}") for seam in _SEAMS]
+_UNINDENTED = re.compile(r"[\w#|`*>$-]")
+_ITEM = re.compile(r"[0-9-]|\*(?!\*\w)")
+_OPEN_CODE = tuple(f"{last}</code></pre></div>" for last in ("\n", '<code dir="ltr">'))
+
+
+def begins_anew(html: str, text: str) -> bool:
+    """Whether `text`, after a blank line, can't belong to the last block of the draft `html`."""
+    if html.endswith(("</ul>", "</ol>")) and _ITEM.match(text):
+        return False
+    return bool(_UNINDENTED.match(text)) and not html.endswith(_OPEN_CODE)
 
 
 def excerpt(text: str) -> str:

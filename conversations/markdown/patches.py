@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from html import unescape
 from string import ascii_letters, digits
 
-Patch = tuple[list[int], int, int, str]
-"""`(path, keep, drop, html)`
+Path = int | list[int]
+Patch = tuple[Path, int, int, str] | tuple[Path, str]
+"""`(path, keep, drop, html)`, or `(path, html)` when both numbers are 0.
 
-Each step of `path` enters a child element: 0 is the last, 1 the one before it. There, the last
-`keep` units stay, and the `drop` units before them give way to `html`. A unit is an element, or
-one UTF-16 code unit of text.
+Each step of `path` enters a child element: 0 is the last, 1 the one before it. A number stands for
+that many steps of 0. There, the last `keep` units stay, and the `drop` units before them give way
+to `html`. A unit is an element, or one UTF-16 code unit of text.
 """
 
 _TAG = re.compile(r"<(/|br|hr|input|)[^>]*>")
@@ -23,17 +24,22 @@ _CUT_MARKUP = re.compile(r"[^<>]*>|\w*;|")
 _DETOURS = sorted(((old, new) for old in range(8) for new in range(8)), key=sum)[1:]
 
 
+def patch(path: list[int], keep: int, drop: int, html: str) -> Patch:
+    short_path = path if any(path) else len(path)
+    return (short_path, keep, drop, html) if keep or drop else (short_path, html)
+
+
 def diff(old: str, new: str) -> list[Patch]:
     """Compare two documents, or two endings that follow the same beginning."""
     start = _shared_start(old, new)
     old_levels, new_levels = _levels(old[start:]), _levels(new[start:])
-    path = [sum(node[0] == "<" for node in nodes) for nodes in reversed(old_levels)]
+    path = [_elements(nodes) if nodes else 0 for nodes in reversed(old_levels)]
     patches = []
     # Working from the inside out, and from left to right, leaves later positions as they were.
     for old_nodes, new_nodes in zip(old_levels, new_levels, strict=True):
         path = path[:-1]
         if old_nodes != new_nodes:
-            patches += [(path, *edit) for edit in _edits(old_nodes, new_nodes)]
+            patches += [patch(path, *edit) for edit in _edits(old_nodes, new_nodes)]
     return patches
 
 
@@ -69,16 +75,17 @@ def _levels(ending: str) -> list[list[str]]:
     levels: list[list[str]] = [[]]
     depth = start = 0
     for tag in _TAG.finditer(ending):
-        if depth == 0 and start < tag.start():
-            levels[-1].append(ending[start : tag.start()])
-            start = tag.start()
+        opening, end = tag.span()
+        if depth == 0 and start < opening:
+            levels[-1].append(ending[start:opening])
+            start = opening
         depth += _DEPTH_CHANGES.get(tag[1], 0)
         if depth == 0:
-            levels[-1].append(ending[start : tag.end()])
-            start = tag.end()
+            levels[-1].append(ending[start:end])
+            start = end
         elif depth < 0:
             levels.append([])
-            depth, start = 0, tag.end()
+            depth, start = 0, end
     if start < len(ending):
         levels[-1].append(ending[start:])
     return levels
@@ -114,6 +121,10 @@ def _detour(old: list[str], at_old: int, new: list[str], at_new: int) -> tuple[i
 
 def _agree(old: list[str], at_old: int, new: list[str], at_new: int) -> bool:
     return at_old < len(old) and at_new < len(new) and old[at_old] == new[at_new]
+
+
+def _elements(nodes: list[str]) -> int:
+    return sum(node[0] == "<" for node in nodes)
 
 
 def _units(nodes: list[str]) -> int:

@@ -29,6 +29,7 @@ MOST_CELLS_PER_CHARACTER = 10
 
 _BLOCK = "(?:p|h[1-6]|ul|ol|blockquote|table)"
 _CODE_BLOCK = re.compile(r'<pre><code(?: class="language-([^"]*)")?>([^<]*)</code></pre>')
+_CLOSERS = re.compile(r"(?:</\w+>)*")
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _LINK = re.compile(r"<a .*?</a>", re.DOTALL)
 _FOOTNOTE_MARK = re.compile(r'<sup class="footnote-ref"><a [^>]*>(\d+)</a></sup>')
@@ -88,7 +89,7 @@ def render_draft(text: str) -> str:
     """Render an excerpt, leaving out what depends on the text around it.
 
     Footnotes stay as they were written, headings are all of one rank, lists count up, and each
-    line of code is coloured by itself.
+    line of code is coloured by itself, once it has ended.
     """
     return _render(text, draft=True)
 
@@ -130,8 +131,7 @@ def _render(text: str, *, draft: bool) -> str:
     if "<table" in html:
         html = _finish_tables(html)
     if "<pre>" in html:
-        highlighter, controls = Highlighter(by_line=draft), _code_controls(get_language())
-        html = _CODE_BLOCK.sub(lambda block: _code_block(block, highlighter, controls), html)
+        html = _finish_code(html, text, draft=draft)
     # Code has a direction of its own, so that it neither turns its sentence nor is turned by it.
     return _CLEANER.clean(html.replace("<code>", '<code dir="auto">'))
 
@@ -213,13 +213,21 @@ def _scrolling(label: str) -> str:
     return f'tabindex="0" role="group" aria-label="{escape(label)}"'
 
 
-def _code_block(block: re.Match[str], highlighter: Highlighter, controls: str) -> str:
-    language = block[1] or ""
-    code = highlighter.highlight(unescape(block[2]).removesuffix("\n"), language)
-    return (
-        f'<div class="code-block" dir="ltr"><div class="code-header"><span>{language}</span>'
-        f'{controls}<code dir="ltr">{code}</code></pre></div>'
-    )
+def _finish_code(html: str, text: str, *, draft: bool) -> str:
+    highlighter, controls = Highlighter(by_line=draft), _code_controls(get_language())
+
+    def code_block(block: re.Match[str]) -> str:
+        language, code = block[1] or "", unescape(block[2]).removesuffix("\n")
+        last_line = code.rpartition("\n")[2]
+        is_open = draft and text.endswith(last_line) and _CLOSERS.fullmatch(html, block.end())
+        open_line = last_line if is_open else ""
+        coloured = highlighter.highlight(code.removesuffix(open_line), language)
+        return (
+            f'<div class="code-block" dir="ltr"><div class="code-header"><span>{language}</span>'
+            f'{controls}<code dir="ltr">{coloured}{escape(open_line)}</code></pre></div>'
+        )
+
+    return _CODE_BLOCK.sub(code_block, html)
 
 
 @functools.cache

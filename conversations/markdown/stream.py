@@ -6,23 +6,18 @@ to that shared ending are the patches. What an excerpt can't know (a link define
 string of many lines) is put right at the end, when the reply is rendered whole.
 """
 
-import re
-
 from django.utils.safestring import SafeString
 
-from conversations.markdown.excerpt import excerpt
-from conversations.markdown.patches import Patch, diff, shared_ending
+from conversations.markdown.appending import plain_addition
+from conversations.markdown.excerpt import begins_anew, excerpt
+from conversations.markdown.patches import Patch, diff, patch, shared_ending
 from conversations.markdown.render import render_draft, render_markdown
 
 # The window is shortened each time that it has grown by this much.
-WINDOW_STEP = 100
+WINDOW_STEP = 200
 LONGEST_WINDOW = 8_000
 # How many times over the reply may be rendered again before it ends.
 REDRAWS = 4
-
-_LAST_WORD = re.compile(r"(?<!\S)([^\W\d_][^\W_]*+[,.;:!?]?) *\Z")
-_PLAIN_WORDS = re.compile(r"(?:[^\W_]++(?:['’-][^\W_]++)*+[,.;:!?]?(?: ++|\Z))++")
-_PROSE_CLOSERS = re.compile(r"</(?:p|h[1-6]|td)>(?:</\w+>)*")
 
 
 class MarkdownStream:
@@ -40,9 +35,12 @@ class MarkdownStream:
         return SafeString("".join(self._settled) + self._ending)
 
     def feed(self, text: str) -> list[Patch]:
-        self._source.append(text)
-        self._redraw_allowance += REDRAWS * len(text)
-        patches = self._append_words(text) or self._render_window(text)
+        # A blank line most often ends a block, and then the window can be emptied at no cost.
+        before, blank_line, rest = text.rpartition("\n\n")
+        patches = self._add(before + blank_line)
+        if self._window.endswith("\n\n") and begins_anew(self._ending, rest):
+            self._start_afresh()
+        patches += self._add(rest)
         if len(self._window) > self._shorten_at:
             self._shorten_window()
         return patches
@@ -51,18 +49,18 @@ class MarkdownStream:
         """Make the client's document the same as `render_markdown` gives for the whole text."""
         return self._redraw(render_markdown("".join(self._source)))
 
-    def _append_words(self, text: str) -> list[Patch]:
-        """Most frames add plain words to a plain word, which needs no rendering."""
-        word = _LAST_WORD.search(self._window, max(0, len(self._window) - 30))
-        if not word or not _PLAIN_WORDS.fullmatch(words := word[0] + text):
+    def _add(self, text: str) -> list[Patch]:
+        if not text:
             return []
-        before, found, closers = self._ending.rpartition(word[1])
-        added = words[len(found) :].rstrip()
-        if not (found and added and _PROSE_CLOSERS.fullmatch(closers)):
-            return []
+        self._source.append(text)
+        self._redraw_allowance += REDRAWS * len(text)
+        addition = plain_addition(self._window, self._ending, text)
+        if addition is None:
+            return self._render_window(text)
+        path, html, closers = addition
         self._window += text
-        self._ending = before + found + added + closers
-        return [([0] * closers.count("<"), 0, 0, added)]
+        self._ending = self._ending.removesuffix(closers) + html + closers
+        return [patch(path, 0, 0, html)] if html else []
 
     def _render_window(self, text: str) -> list[Patch]:
         self._window += text
@@ -91,11 +89,12 @@ class MarkdownStream:
             ending = shared_ending(self._ending, html)
             self._settled.append(self._ending.removesuffix(ending))
             self._window, self._lead_in, self._ending = window, html.removesuffix(ending), ending
-        if len(self._window) > LONGEST_WINDOW:
+        if len(self._window) > LONGEST_WINDOW:  # Freak text, which is put right at the end.
             self._start_afresh()
         self._shorten_at = len(self._window) + WINDOW_STEP
 
     def _start_afresh(self) -> None:
-        """Keep the cost of freak text down by drawing the rest as a new document, for now."""
+        """Draw the rest as a document of its own."""
         self._settled.append(self._ending)
         self._window = self._lead_in = self._ending = ""
+        self._shorten_at = WINDOW_STEP

@@ -5,6 +5,35 @@ import { keepingSelection } from "./selection.js";
 // A template parses any fragment, table rows and cells included.
 const parser = document.createElement("template");
 
+// A block is laid out and painted whole whenever it changes. So a very long one rests between
+// changes, for a time that follows the length of its HTML, and its cost stays level as it grows.
+const LONG_BLOCK_CHARACTERS = 12_000;
+const CHARACTERS_PER_MS_OF_REST = 140;
+
+export class PatchQueue {
+  #container;
+  #waiting = [];
+  #rest = null;
+
+  add(container, patches) {
+    this.#container = container;
+    this.#waiting = this.#waiting.concat(patches);
+    if (!this.#rest) this.#drawAndRest();
+  }
+
+  flush() {
+    clearTimeout(this.#rest);
+    this.#rest = null;
+    if (this.#waiting.length) applyPatches(this.#container, this.#waiting.splice(0));
+  }
+
+  #drawAndRest() {
+    const length = this.#waiting.length && this.#container.lastElementChild?.outerHTML.length;
+    this.flush();
+    if (length > LONG_BLOCK_CHARACTERS) this.#rest = setTimeout(() => this.#drawAndRest(), length / CHARACTERS_PER_MS_OF_REST);
+  }
+}
+
 export function applyPatches(container, patches) {
   const dropsSomething = patches.some(([, , drop]) => drop > 0);
   if (dropsSomething) keepingSelection(container, () => apply(container, patches));
@@ -12,8 +41,10 @@ export function applyPatches(container, patches) {
 }
 
 function apply(container, patches) {
-  for (const [path, keep, drop, html] of patches) {
-    const parent = path.reduce(childFromEnd, container);
+  for (const [path, ...edit] of patches) {
+    const [keep, drop, html] = edit.length === 1 ? [0, 0, ...edit] : edit;
+    const steps = Array.isArray(path) ? path : Array(path).fill(0);
+    const parent = steps.reduce(childFromEnd, container);
     const next = firstOfLast(parent, keep);
     const previous = () => (next ? next.previousSibling : parent.lastChild);
     for (let left = drop; left > 0; ) left -= dropFromEnd(previous(), left);

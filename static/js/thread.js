@@ -1,11 +1,12 @@
 // The messages on the page, and the server's changes to them.
 
 import { announce, byId, parse } from "./page.js";
-import { applyPatches } from "./patch.js";
+import { PatchQueue } from "./patch.js";
 import { keepingSelection } from "./selection.js";
 
 export class Thread {
   #element;
+  #patches = new PatchQueue();
 
   constructor(element) {
     this.#element = element;
@@ -34,6 +35,7 @@ export class Thread {
   }
 
   put(parentId, html) {
+    this.#patches.flush();
     this.#lastReply?.classList.remove("writing");
     const element = parse(html);
     const old = byId(element.id);
@@ -57,7 +59,7 @@ export class Thread {
   }
 
   text(patches) {
-    applyPatches(this.#lastPart, patches);
+    this.#patches.add(this.#lastPart, patches);
     this.#lastReply.classList.toggle("writing", true);
   }
 

@@ -33,9 +33,9 @@ class Element:
         return b"".join(unit if isinstance(unit, bytes) else unit._utf16() for unit in self.units)
 
     def apply(self, patches):
-        for path, keep, drop, html in json.loads(json.dumps(patches)):
-            parent = self
-            for step in path:
+        for path, *counts, html in json.loads(json.dumps(patches)):
+            parent, (keep, drop) = self, counts or (0, 0)
+            for step in [0] * path if isinstance(path, int) else path:
                 parent = parent.children()[-1 - step]
             end = len(parent.units) - keep
             assert 0 <= drop <= end

@@ -103,3 +103,24 @@ def test_selected_text_survives_the_rest_of_its_paragraph(patch_page):
         json.dumps(frames),
     )
     assert selected == ["Keep this", "Keep this and more & moreNext"]
+
+
+@pytest.mark.parametrize(("length", "at_once"), [(100, "abc"), (20_000, "a")])
+def test_only_a_very_long_block_rests_between_changes(patch_page, length, at_once):
+    drawn = patch_page.evaluate(
+        """async (length) => {
+          const queue = new (await import("/patch.js")).PatchQueue();
+          const add = (text) => queue.add(document.body, [[1, text]]);
+          const drawn = () => document.body.textContent.slice(length);
+          document.body.innerHTML = `<p>${"x".repeat(length)}</p>`;
+          [..."abc"].forEach(add);
+          const atOnce = drawn();
+          await new Promise((resolve) => setTimeout(resolve, 250));
+          const rested = drawn();
+          add("d");
+          queue.flush();
+          return [atOnce, rested, drawn()];
+        }""",
+        length,
+    )
+    assert drawn == [at_once, "abc", "abcd"]

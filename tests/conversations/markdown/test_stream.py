@@ -52,7 +52,7 @@ def test_any_text_in_any_pieces_ends_as_the_whole_rendering(text, seed):
 @settings(max_examples=40)
 @given(seeds, seeds)
 def test_an_orderly_reply_is_right_before_it_is_finished(text_seed, seed):
-    text = reply(text_seed)[:2000]
+    text = reply(text_seed)[:2000] + "\n"  # A line of code is coloured once it has ended.
     markdown = MarkdownStream()
     for piece in chunks(text, seed):
         markdown.feed(piece)
@@ -83,8 +83,8 @@ def test_a_word_is_sent_whole_in_the_frame_that_brought_it(name):
 def test_plain_words_are_appended_without_rendering(monkeypatch):
     markdown, _ = follow(["- Some"])
     monkeypatch.delattr(stream, "render_draft")
-    assert markdown.feed(" more, plain ") == [([0, 0, 0], 0, 0, " more, plain")]
-    assert markdown.feed("words.") == [([0, 0, 0], 0, 0, " words.")]
+    assert markdown.feed(" more, plain ") == [(3, " more, plain")]
+    assert markdown.feed("words.") == [(3, " words.")]
 
 
 def test_finishing_swaps_only_the_blocks_that_differ():
@@ -119,3 +119,62 @@ def test_text_that_cannot_be_shortened_does_not_fill_the_window():
     assert len(markdown._window) <= stream.LONGEST_WINDOW
     client.apply(markdown.finish())
     assert client.find("code")[0].text == "a" + "\n" * 12000 + "b"
+
+
+@pytest.mark.parametrize(
+    ("start", "text"),
+    [
+        ("It takes 200", ' ms (e.g. "half"), or 80% — 1/2'),
+        ("1. **Pick one:**", " any will do.\n\n"),
+        ("| A | B | C |\n|---|---|--:|\n| one", " more"),
+        ("```html\n<p>\n<a", ' href="x">&amp;</a><script>'),
+        ("```python\nif a:\n    ", "b = 1 < 2"),
+        ("- a\n\n  ```sh\n  echo", " '</code>'"),
+    ],
+)
+def test_text_that_needs_no_rendering_is_drawn_as_if_it_had_been(start, text, monkeypatch):
+    expected = parse(stream.render_draft(start + text))
+    markdown, client = follow([start])
+    monkeypatch.delattr(stream, "render_draft")
+    client.apply(markdown.feed(text))
+    assert client == expected
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ["See www", ".a.test now"],
+        ["See http", "://a.test"],
+        ["See [it](http://a.test 'a title", "')"],
+        ["Fish &amp", ";"],
+        ["Some **bold*", "*"],
+        ["1", ". One"],
+        ["```python", " x"],
+        ["```\na\n`", "``"],
+        ["```\na\n\n", "b"],
+        ["```\n\n", "b"],
+        ["1. a\n\n2", ". b"],
+        ["* a\n\n*", " b"],
+        ["- a\n\n", "  b"],
+    ],
+)
+def test_text_that_depends_on_what_came_before_is_rendered_with_it(pieces):
+    markdown, _ = follow(pieces)
+    assert markdown.html == render_markdown("".join(pieces))
+
+
+def test_a_finished_block_is_not_rendered_again(monkeypatch):
+    markdown, _ = follow(["| A |\n|---|\n| a |\n"])
+    rendered, render = [], stream.render_draft
+    monkeypatch.setattr(stream, "render_draft", lambda text: rendered.append(text) or render(text))
+    markdown.feed("\n")
+    rendered.clear()
+    markdown.feed("## Next")
+    assert rendered == ["## Next"]
+
+
+def test_a_line_of_code_is_coloured_once_it_has_ended():
+    markdown, _ = follow(["```python\npass\nreturn"])
+    assert '<span class="k">pass</span>\nreturn</code>' in markdown.html
+    markdown.feed("\n")
+    assert '<span class="k">return</span>' in markdown.html
