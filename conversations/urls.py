@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from conversations.web import (
+    call_files,
     chat_settings,
     message_actions,
     own_secrets,
@@ -25,10 +26,10 @@ urlpatterns = [
     path("chats/<uuid:chat_id>/tools/<int:tool_id>/revoke/", tool_panel.revoke, name="revoke"),
     path("tools/<int:tool_id>/switch/", tool_panel.switch, name="switch-tool"),
     path("tools/<int:tool_id>/secrets/<str:name>/", own_secrets.save, name="own-secret"),
-    path("calls/<uuid:call_id>/images/<int:position>/", pages.call_image, name="call-image"),
-    path("calls/<uuid:call_id>/rows/", pages.call_rows, name="call-rows"),
-    path("calls/<uuid:call_id>/arguments/", pages.call_arguments, name="call-arguments"),
-    path("calls/<uuid:call_id>/outcome/", pages.call_outcome, name="call-outcome"),
+    path("calls/<uuid:call_id>/images/<int:position>/", call_files.image, name="call-image"),
+    path("calls/<uuid:call_id>/rows/", call_files.as_csv, name="call-rows"),
+    path("calls/<uuid:call_id>/arguments/", call_files.arguments, name="call-arguments"),
+    path("calls/<uuid:call_id>/outcome/", call_files.outcome, name="call-outcome"),
     path("", include("conversations.finding.urls")),
     path("", include("conversations.attachments.urls")),
     path("", include("conversations.assistants.urls")),

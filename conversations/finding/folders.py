@@ -51,7 +51,9 @@ def name(request: Request, folder_id: UUID | None = None) -> HttpResponse:
             form.add_error("name", _("You already have a folder of that name."))
         else:
             return _redrawn(request, folder.pk)
-    return render(request, "finding/folder_name.html", {"form": form, "is_new": not folder_id})
+    heading = _("Rename this folder") if folder_id else _("New folder")
+    context = {"heading": heading, "label": _("Name"), "field": form["name"]}
+    return render(request, "chat/name_dialog.html", context)
 
 
 @signed_in

@@ -1,22 +1,19 @@
-"""A chat's page, and what it loads on demand."""
+"""A chat's page, and the messages that it loads on demand."""
 
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from conversations import chats
 from conversations.models import Assistant, ChatModel, Conversation
 from conversations.provisioning.model_list import refresh_if_stale
 from conversations.turn import briefing
-from conversations.web import results, sidebar, thread
+from conversations.web import sidebar, thread
 from conversations.web.entry import Request, new_chat_id, signed_in
-from conversations.web.renderers import table
 from conversations.web.suggestions import suggestions_for
-from tools.models import ToolCall
 
 # How many an empty chat offers.
 ASSISTANTS = 6
@@ -57,39 +54,6 @@ def fill_gap(request: Request, chat_id: UUID, start: int, before: int, end: str)
     return render(request, "chat/message_page.html", {"page": list(page)})
 
 
-@require_safe
-@signed_in
-def call_arguments(request: Request, call_id: UUID) -> HttpResponse:
-    call = _own_call(request, call_id)
-    return _plain_text(call.arguments or call.sent_arguments)
-
-
-@require_safe
-@signed_in
-def call_outcome(request: Request, call_id: UUID) -> HttpResponse:
-    call = _own_call(request, call_id)
-    return _plain_text(call.result or call.error)
-
-
-@require_safe
-@signed_in
-def call_image(request: Request, call_id: UUID, position: int) -> HttpResponse:
-    image = get_object_or_404(_own_call(request, call_id).images, position=position)
-    headers = {"Cache-Control": "private, max-age=86400"}
-    return HttpResponse(bytes(image.data), content_type=image.media_type, headers=headers)
-
-
-@require_safe
-@signed_in
-def call_rows(request: Request, call_id: UUID) -> HttpResponse:
-    call = _own_call(request, call_id)
-    if (rows := table.rows_of(results.parse(call.result))) is None:
-        raise Http404
-    text = rows.as_csv()
-    download = content_disposition_header(True, f"{call.tool_name}.csv")
-    return HttpResponse(text, "text/csv; charset=utf-8", headers={"Content-Disposition": download})
-
-
 def _page(request: Request, found: Conversation, context: dict[str, object]) -> HttpResponse:
     async_to_sync(refresh_if_stale)()
     models = list(ChatModel.objects.visible_to(request.user))
@@ -112,12 +76,3 @@ def _id_in(request: Request, parameter: str) -> UUID:
         return UUID(request.GET.get(parameter))
     except ValueError:
         raise Http404 from None
-
-
-def _own_call(request: Request, call_id: UUID) -> ToolCall:
-    own = ToolCall.objects.filter(part__message__conversation__in=chats.chats_of(request.user))
-    return get_object_or_404(own, pk=call_id)
-
-
-def _plain_text(text: str) -> HttpResponse:
-    return HttpResponse(text, content_type="text/plain; charset=utf-8")

@@ -11,6 +11,7 @@ from django.db.models.functions import Lower
 from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
@@ -97,7 +98,8 @@ def rename(request: Request, chat_id: UUID) -> HttpResponse:
     chat = get_object_or_404(chats_of(request.user), pk=chat_id)
     form = TitleForm(request.POST if request.method == "POST" else None, initial=vars(chat))
     if not form.is_valid():
-        return render(request, "chat/rename.html", {"chat": chat, "form": form})
+        context = {"heading": _("Rename this chat"), "label": _("Title"), "field": form["title"]}
+        return render(request, "chat/name_dialog.html", context)
     response = change(request.user, chat_id, title=form.cleaned_data["title"])
     index_titles([chat_id])
     return response
