@@ -1,7 +1,7 @@
 """Whether cost grows faster than the input, through the real server on a scripted model.
 
 Each case runs on a new server, with a small input and then a large one, and fails unless the work
-was done. The model writes 2,000 tokens a second, which sets the wall time of a long reply. CPU
+was done. The model writes 4,000 tokens a second, which sets the wall time of a long reply. CPU
 time is that of Callboard's own processes.
 """
 

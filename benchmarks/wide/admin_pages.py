@@ -23,7 +23,7 @@ def paths(ids):
         if is_readable and route.startswith(("admin/", "setup/")):
             own_id = ids.get("/".join(route.split("/")[1:3]))
             path = ID.sub(str(own_id), route).replace("<app_label>", "tools")
-            yield f"/{ID.sub('ID', route)}", f"/{path}"
+            yield "/" + re.sub("<.*?>", "…", route), f"/{path}"
 
 
 async def admin_pages(bench, users):

@@ -52,6 +52,7 @@ async def api_replies(bench, count):
         exchange = [question, {"role": "assistant", "content": "".join(markdown_tokens(15))}]
         history = [*exchange * (count // 20), question]
         asking = [await cost_of(whole_reply(api, history), SHORT_REPLY) for _ in range(REPEATS)]
+        require(exchange[1] in bench.model.requests[-1]["messages"], "The history was not sent on.")
         async with api.chat(0) as chat:
             return {
                 "The API, a streamed reply": await cost_of(chat.send("Hello."), tokens),

@@ -6,7 +6,7 @@ import time
 from benchmarks.peers.script import MARKER_SPACING, WORDS
 from tests.support.scripted_ollama import Handler, ScriptedOllama
 
-TOKENS_A_SECOND = 2000
+TOKENS_A_SECOND = 4000
 # The tokens that open each shape, those that repeat, and those that close it. None is a word.
 SHAPES = {
     "paragraph": (["Today"], [None] * 11 + ["."], []),
@@ -26,7 +26,13 @@ def shaped(shape, count):
     return [*opening, *(token or next(words) for token in middle), *closing]
 
 
+def written(steps):
+    return "".join(step for step in steps if isinstance(step, str))
+
+
 class PacedHandler(Handler):
+    """A step that is a function is called, and sends nothing."""
+
     def chat(self, body):
         if body.get("messages"):
             self.server.last_asked = time.monotonic()
@@ -36,7 +42,10 @@ class PacedHandler(Handler):
         def paced(began):
             for index, step in enumerate(steps):
                 time.sleep(max(0, began + index / TOKENS_A_SECOND - time.monotonic()))
-                yield step
+                if callable(step):
+                    step()
+                else:
+                    yield step
 
         super().play(paced(time.monotonic()))
 

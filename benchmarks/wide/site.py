@@ -16,7 +16,7 @@ from benchmarks.peers.callboard_driver import SESSION, STORED_PARTS, Callboard
 from benchmarks.peers.driver import ROOT
 from benchmarks.peers.script import MARKER, WORDS
 from benchmarks.wide.costs import median_of, metered, require
-from benchmarks.wide.model import PacedModel, shaped
+from benchmarks.wide.model import PacedModel, shaped, written
 from tests.support import postgres
 from tests.support.scripted_ollama import call
 
@@ -53,7 +53,7 @@ def short_call(place="depot", copies=1):
 
 async def read_reply(pieces, tokens):
     seen = {marker async for text in pieces for marker in MARKER.findall(text)}
-    require(seen >= set(MARKER.findall("".join(tokens))), "Part of the reply never came.")
+    require(seen >= set(MARKER.findall(written(tokens))), "Part of the reply never came.")
 
 
 class Site(Callboard):
@@ -107,7 +107,7 @@ class Site(Callboard):
         async with metered(self.server, *servers) as cost:
             sent = time.monotonic()
             await read_reply(chat.send(prompt), tokens)
-        expected = [*(("call", "", result) for _, result in calls), ("text", "".join(tokens), None)]
+        expected = [*(("call", "", result) for _, result in calls), ("text", written(tokens), None)]
         stored = [part for part in self.stored_parts(prompt) if part[0] != "notice"]
         require(stored == expected, f"The reply was stored as {stored!r:.300}")
         require(len(self.model.tool_results) >= len(calls), "The model missed a result.")

@@ -1,14 +1,43 @@
 """Cases in which one part of a turn is large. Each takes a size, and gives costs by name."""
 
 import asyncio
+import time
 import uuid
+from functools import partial
 
 from benchmarks.peers.script import markdown_tokens
-from benchmarks.wide.costs import median_of, require
+from benchmarks.wide.costs import Cost, cpu_ms, median_of, require
 from benchmarks.wide.model import SHAPES, shaped
 from benchmarks.wide.site import REPEATS, Site, read_reply, short_call, tool_name
 from tests.support.postgres import Postgres
 from tests.support.redis import Redis
+
+TAIL_TOKENS = 75
+TAIL_RATE = 50
+
+
+def with_slow_tail(tokens, server):
+    """The steps, and the tail's cost once they are played.
+
+    A fast model makes few frames, which would hide work that each frame does on the whole reply.
+    """
+    tail, pause = Cost(), partial(time.sleep, 1 / TAIL_RATE)
+
+    def note(sign):
+        tail.wall_ms += sign * time.monotonic() * 1e3
+        tail.cpu_ms += sign * cpu_ms(server)
+
+    *body, closing = tokens
+    catch_up = partial(time.sleep, 0.3)
+    slow = [step for token in body[-TAIL_TOKENS:] for step in (token, pause)]
+    return [
+        *body[:-TAIL_TOKENS],
+        catch_up,
+        partial(note, -1),
+        *slow,
+        partial(note, 1),
+        closing,
+    ], tail
 
 
 async def long_replies(bench, tokens):
@@ -16,7 +45,9 @@ async def long_replies(bench, tokens):
     async with bench.site() as site:
         for shape in SHAPES:
             await site.first_turn(shaped(shape, 50))  # Loads whatever this shape needs.
-            costs[f"A reply that is one {shape}"] = await site.first_turn(shaped(shape, tokens))
+            steps, tail = with_slow_tail(shaped(shape, tokens), site.server)
+            costs[f"A reply that is one {shape}"] = await site.first_turn(steps)
+            costs[f"The {shape}'s last {TAIL_TOKENS} tokens, at {TAIL_RATE} a second"] = tail
     return costs
 
 
