@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from tools.definition import Arguments, InvalidArguments, Schema
@@ -58,26 +58,6 @@ def coerce(sent: Any, schema: Schema) -> tuple[Arguments, list[str]]:
             sent = inner
             repairs.append(f"Took the arguments out of “{key}”.")
     return _coerce_object(sent, schema, "", repairs), repairs
-
-
-def schema_binder(schema: Schema) -> Callable[[Arguments], Arguments]:
-    """`Tool.bind` for a tool that has a JSON schema instead of a signature."""
-
-    def bind(arguments: Arguments) -> Arguments:
-        import jsonschema
-        import referencing
-
-        # An empty registry, or a `$ref` to a URL would be fetched.
-        validator = jsonschema.Draft202012Validator(schema, registry=referencing.Registry())
-        problems = [
-            f"{'.'.join(map(str, error.absolute_path)) or 'arguments'}: {error.message[:300]}"
-            for error, _ in zip(validator.iter_errors(arguments), range(10), strict=False)
-        ]
-        if problems:
-            raise InvalidArguments("; ".join(problems))
-        return arguments
-
-    return bind
 
 
 def _coerce_object(sent: Arguments, schema: Schema, path: str, repairs: list[str]) -> Arguments:

@@ -21,11 +21,11 @@ from django.conf import settings
 
 from conversations.evaluation.cases import Attempt, Case, EvaluationError
 from conversations.provisioning.private_install import fetch_commands
-from tools.arguments import schema_binder
 from tools.catalog import Entry
 from tools.definition import Schema, Tool
 from tools.models import CatalogTool
 from tools.schema import map_children
+from tools.validation import schema_binder
 
 VERSION = "2026.3.23"
 CATEGORIES = ("simple_python", "multiple", "parallel", "live_simple", "irrelevance")

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools.arguments import coerce, resolve_tool_name, schema_binder
+from tools.arguments import coerce, resolve_tool_name
 from tools.definition import InvalidArguments
+from tools.validation import schema_binder
 
 KINDS = {
     "whole": {"type": "integer"},
@@ -100,3 +101,10 @@ values = st.recursive(scalars, lambda v: st.lists(v) | st.dictionaries(st.text()
 def test_coercing_never_crashes_and_a_second_pass_changes_nothing(sent):
     once, _ = coerce(sent, SCHEMA)
     assert coerce(once, SCHEMA) == (once, [])
+
+
+def test_a_price_is_a_multiple_of_a_cent():
+    bind = schema_binder({"properties": {"price": {"multipleOf": 0.01}}})
+    assert bind({"price": 19.99}) == {"price": 19.99}
+    with pytest.raises(InvalidArguments, match=r"price: 19\.995 is not a multiple"):
+        bind({"price": 19.995})

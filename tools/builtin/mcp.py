@@ -6,11 +6,11 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from tools import ToolContext, tool
-from tools.arguments import schema_binder
 from tools.definition import Arguments, Tool
 from tools.mcp import pool
 from tools.mcp.facts import Facts, without_patterns
 from tools.signature import with_options
+from tools.validation import schema_binder
 
 
 class McpSettings(BaseModel):

@@ -9,11 +9,11 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from tools import documents, outbound
-from tools.arguments import schema_binder
 from tools.builtin.http.template import SECRETS, Template
 from tools.definition import Arguments, Image, InvalidArguments, Tool, ToolError
 from tools.executor import UNKNOWN_OUTCOME
 from tools.secrets import redact
+from tools.validation import schema_binder
 
 if TYPE_CHECKING:
     from tools.builtin.http import HttpSettings
