@@ -15,7 +15,8 @@ from conversations.finding.search import search
 from conversations.markdown import MarkdownStream, render_markdown
 from conversations.transfer.as_markdown import chat_markdown
 from conversations.turn.recovery import CallSieve
-from conversations.web import open_sockets, results, sign_ins
+from conversations.web import results
+from conversations.web.live import open_sockets, sign_ins
 from conversations.web.renderers.table import rows_of
 from tests.support.exports import gpt_chat, gpt_node, run_import
 from tools import arguments, documents

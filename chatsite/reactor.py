@@ -5,4 +5,4 @@ from twisted.internet import asyncioreactor
 from chatsite.event_loop import new_loop
 
 loop = new_loop()
-asyncioreactor.install(loop)
+asyncioreactor.install(loop)  # type: ignore[no-untyped-call]

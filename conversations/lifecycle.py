@@ -10,14 +10,11 @@ from conversations import draining, jobs
 from conversations.backends import streaming, traffic
 from conversations.backends.protocol import BackendError
 from conversations.database import in_database
-from conversations.draining import is_draining
 from conversations.provisioning import model_list, ollama_process
 from conversations.turn import events, housekeeping, hub, runner
 from conversations.workers import relay, reloading
 from conversations.workers.link import link
 from tools.mcp import pool
-
-__all__ = ["drain", "is_draining", "join_workers", "shutdown", "startup"]
 
 DRAIN_LOOK_SECONDS = 0.05
 

@@ -30,10 +30,10 @@ class Slot(Expression):
         super().__init__(output_field=Field())
         self.places = places
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Place, ...]]:
         if not self.places:
             raise EmptyResultSet
-        return ", ".join(["%s"] * len(self.places)), list(map(Place, self.places))
+        return ", ".join(["%s"] * len(self.places)), tuple(map(Place, self.places))
 
 
 def prepared(build: Callable[Parameters, QuerySet[Any, Row]]) -> Callable[Parameters, list[Row]]:
@@ -102,7 +102,7 @@ def _shape_of(argument: object, values: list[object]) -> Shape:
     return range(start, len(values))
 
 
-def _bound(value: object, database: Any) -> object:
+def _bound(value: object, database: Any) -> Any:
     if isinstance(value, UUID) and not database.features.has_native_uuid_field:
         return value.hex
     return database.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value

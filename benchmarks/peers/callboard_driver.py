@@ -1,4 +1,4 @@
-"""Callboard on SQLite. conversations/web/frames.py describes its socket."""
+"""Callboard on SQLite. conversations/web/live/frames.py describes its socket."""
 
 import asyncio
 import contextlib

@@ -21,7 +21,7 @@ from django.utils.translation import ngettext
 
 from chatsite.accounts.addresses import client_network
 from conversations.web.entry import Request
-from conversations.web.rates import count
+from conversations.web.live.rates import count
 
 COOKIE = "callboard_device"
 COOKIE_LIFETIME = timedelta(days=365)

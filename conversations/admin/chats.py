@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from conversations.models import Conversation, Message, Part, Turn
-from conversations.turn import tokens
+from conversations.turn.prompting import tokens
 from tools.admin import hooks
 from tools.admin.badges import status_badge
 from tools.admin.calls.values import LONG_COLUMNS

@@ -21,9 +21,9 @@ from conversations.api.store import LoggingStore
 from conversations.attachments import turns as attachments
 from conversations.backends.routing import backend_for
 from conversations.models import ApiKey, Assistant, ChatModel, Part
-from conversations.turn import briefing
 from conversations.turn.loop import NoAnswer
 from conversations.turn.reply import Reply
+from conversations.turn.stored import briefing
 from conversations.turn.transcript import Transcript
 from tools import executor
 from tools.catalog import Entry

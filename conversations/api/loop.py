@@ -11,8 +11,8 @@ from conversations.models import ChatModel, Part
 from conversations.models.lease import Status
 from conversations.turn import limits
 from conversations.turn.loop import TurnLoop
-from conversations.turn.probe import NoCallMeant, Watcher
 from conversations.turn.reply import Reply
+from conversations.turn.small_models.probe import NoCallMeant, Watcher
 from conversations.turn.store import Store
 from conversations.turn.transcript import Transcript
 from tools.models import ToolCall

@@ -7,9 +7,9 @@ from typing import Any
 from conversations.api.demands import Demands, Format
 from conversations.backends.protocol import End, ModelFault, ModelRequest, PromptMessage
 from conversations.models import ChatModel, Part
-from conversations.turn import budget, tokens
 from conversations.turn.asking import Asker
 from conversations.turn.choosing.chooser import Chooser
+from conversations.turn.prompting import budget, tokens
 from conversations.turn.requests import SQUEEZES, Requester
 from conversations.turn.transcript import Exchange, Transcript
 from tools.definition import Offer, Schema

@@ -1,8 +1,8 @@
 """The tool with which a model looks further into documents that it was not given whole."""
 
 from conversations.attachments import search, wording
-from conversations.turn import budget
 from conversations.turn.helpers import Scope
+from conversations.turn.prompting import budget
 from tools import ToolContext, ToolError, tool
 
 

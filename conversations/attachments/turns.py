@@ -16,8 +16,8 @@ from conversations.attachments.refusals import TOO_MANY, BadFile
 from conversations.backends.protocol import PromptImage
 from conversations.chats import StoredMessage
 from conversations.models import Assistant, Attachment, ChatModel, Lookup, Message, Passage
-from conversations.turn import budget, tokens
 from conversations.turn.choosing import chooser
+from conversations.turn.prompting import budget, tokens
 from conversations.turn.transcript import Exchange, Transcript
 
 SEARCH_DOCUMENTS = "search_documents"

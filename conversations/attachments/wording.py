@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from conversations.models import Attachment, Passage
-from conversations.turn import tokens
+from conversations.turn.prompting import tokens
 
 FILE = '<file name="{name}">\n{text}\n</file>'
 PASSAGE = '<passage from="{source}">\n{text}\n</passage>'

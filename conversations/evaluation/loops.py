@@ -16,9 +16,10 @@ from conversations.backends.protocol import (
 )
 from conversations.evaluation.cases import Attempt, Call, Case
 from conversations.models import ChatModel, Part
-from conversations.turn import events, prompt
+from conversations.turn import events
 from conversations.turn.judging import judge
 from conversations.turn.loop import TurnLoop
+from conversations.turn.prompting import prompt
 from conversations.turn.reply import Reply
 from conversations.turn.transcript import Exchange, Transcript
 from tools import executor, running

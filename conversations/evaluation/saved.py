@@ -6,7 +6,7 @@ from typing import Any
 from conversations import chats
 from conversations.evaluation.cases import Attempt, Case
 from conversations.models import EvalCase, Part, Turn
-from conversations.turn import prompt
+from conversations.turn.prompting import prompt
 from conversations.turn.transcript import Exchange, exchanges_of
 from tools import executor, registry
 from tools.models import ToolCall

@@ -21,11 +21,11 @@ from conversations.backends.protocol import (
     Waiter,
 )
 from conversations.models import Part
-from conversations.turn import constrained
 from conversations.turn.limits import MAX_CALLS
-from conversations.turn.probe import NoCallMeant, Watcher
+from conversations.turn.prompting import constrained
 from conversations.turn.recovery import CallSieve
 from conversations.turn.reply import Reply
+from conversations.turn.small_models.probe import NoCallMeant, Watcher
 from conversations.turn.usage import Usage
 from tools import executor
 from tools.definition import CallRequest

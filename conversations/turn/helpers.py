@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from conversations.models import ChatModel
-from conversations.turn import budget, prompt, tokens
 from conversations.turn.choosing.chooser import Chooser
+from conversations.turn.prompting import budget, prompt, tokens
 from conversations.turn.transcript import Transcript
 from tools import ToolContext, ToolError, tool
 

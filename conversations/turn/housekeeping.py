@@ -14,7 +14,8 @@ from conversations.attachments import storing
 from conversations.database import in_database
 from conversations.models import Conversation, Turn
 from conversations.models.lease import Status
-from conversations.turn import events, hub, runner, transitions
+from conversations.turn import events, hub, runner
+from conversations.turn.stored import transitions
 from conversations.workers import relay
 from conversations.workers.link import link
 from tools import direct, executor

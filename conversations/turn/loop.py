@@ -21,12 +21,14 @@ from conversations.backends.protocol import (
 from conversations.models import ChatModel, Part
 from conversations.models.lease import Status
 from conversations.provisioning import ollama_process
-from conversations.turn import limits, prompt, small_models
+from conversations.turn import limits
 from conversations.turn.asking import Asker
 from conversations.turn.choosing.chooser import Chooser
 from conversations.turn.helpers import Scope
+from conversations.turn.prompting import prompt
 from conversations.turn.reply import Reply
 from conversations.turn.requests import Requester
+from conversations.turn.small_models import deciding
 from conversations.turn.store import Store
 from conversations.turn.transcript import Transcript
 from tools.definition import Offer
@@ -95,8 +97,8 @@ class TurnLoop:
         if to_repair := [offer for offer in self.chooser.offers() if offer.name in invalid]:
             return await self._retry_constrained(to_repair)
         try:
-            if small_models.needs_care(self.requester):
-                await small_models.call_or_answer(self.requester)
+            if deciding.needs_care(self.requester):
+                await deciding.call_or_answer(self.requester)
             else:
                 await self.requester.ask(self.chooser.offers())
         except GarbledCall as error:

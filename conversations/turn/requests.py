@@ -14,11 +14,12 @@ from conversations.backends.protocol import (
     ToolsUnsupported,
 )
 from conversations.models import ChatModel, Part
-from conversations.turn import budget, constrained, events, prompt, tokens
+from conversations.turn import events
 from conversations.turn.asking import Asker
 from conversations.turn.choosing.chooser import Chooser
 from conversations.turn.helpers import READ_RESULT
-from conversations.turn.probe import Watcher
+from conversations.turn.prompting import budget, constrained, prompt, tokens
+from conversations.turn.small_models.probe import Watcher
 from conversations.turn.transcript import Exchange, Transcript
 from tools.definition import Arguments, Offer, Schema
 

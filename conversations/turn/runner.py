@@ -13,10 +13,10 @@ from conversations.backends.protocol import BackendError
 from conversations.backends.routing import backend_for
 from conversations.models.lease import HEARTBEAT_SECONDS, Status
 from conversations.turn import events, hub
-from conversations.turn.claims import Claim
 from conversations.turn.loop import TurnLoop
 from conversations.turn.reply import Reply
 from conversations.turn.store import ChatStore, LeaseLost, StopRequested
+from conversations.turn.stored.claims import Claim
 from conversations.workers.link import link
 from conversations.workers.relay import Broadcast
 

@@ -11,11 +11,12 @@ from django.contrib.auth.models import User
 from conversations import draining
 from conversations.database import in_database
 from conversations.models.lease import Status
-from conversations.turn import beginning, runner, transitions, warming
-from conversations.turn.beginning import Draft, Setup
-from conversations.turn.claims import Refused, Sender
+from conversations.turn import runner, warming
 from conversations.turn.runner import ActiveTurn
-from conversations.turn.transitions import Choice
+from conversations.turn.stored import beginning, transitions
+from conversations.turn.stored.beginning import Draft, Setup
+from conversations.turn.stored.claims import Refused, Sender
+from conversations.turn.stored.transitions import Choice
 from conversations.workers.relay import announce_change
 
 __all__ = ["Choice", "Draft", "Refused", "Sender", "Setup"]

@@ -15,8 +15,8 @@ from conversations.database import in_database, persistently
 from conversations.finding.index import index_reply
 from conversations.models import Consent, Part, Turn
 from conversations.models.lease import Status
-from conversations.turn.claims import Claim
 from conversations.turn.reply import Reply
+from conversations.turn.stored.claims import Claim
 from tools import executor, running, statements
 from tools.catalog import Entry
 from tools.executor import Caller, Cleared

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from conversations.backends.protocol import End, ModelRequest
-from conversations.turn import tokens
+from conversations.turn.prompting import tokens
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from conversations import chats
 from conversations.models import Assistant, ChatModel, Conversation
 from conversations.provisioning.model_list import refresh_if_stale
-from conversations.turn import briefing
+from conversations.turn.stored import briefing
 from conversations.web import sidebar, thread
 from conversations.web.entry import Request, new_chat_id, signed_in
 from conversations.web.suggestions import suggestions_for

@@ -8,7 +8,8 @@ from conversations.branches import Versions
 from conversations.chats import StoredMessage
 from conversations.models import Part, Turn
 from conversations.models.lease import LIVE, Status
-from conversations.turn import runner, transitions
+from conversations.turn import runner
+from conversations.turn.stored import transitions
 from conversations.turn.usage import Usage
 from conversations.workers.mirror import Mirror
 

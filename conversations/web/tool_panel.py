@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from conversations.chats import chats_of
 from conversations.models import Assistant, Consent
-from conversations.turn import briefing
+from conversations.turn.stored import briefing
 from conversations.web import own_secrets
 from conversations.web.entry import Request, signed_in
 from tools import catalog

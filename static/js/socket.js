@@ -1,4 +1,4 @@
-// A chat's connection. conversations/web/frames.py describes the protocol.
+// A chat's connection. conversations/web/live/frames.py describes the protocol.
 
 const FINAL_CODES = [4401, 4404];
 // The server drops the connection on anything past 1 MiB.

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from chatsite.models import CacheEntry
-from conversations.web.rates import count
+from conversations.web.live.rates import count
 
 
 def test_a_count_starts_again_in_the_very_second_in_which_it_expires(db):

@@ -3,8 +3,9 @@
 import pytest
 from django.db import OperationalError
 
-from conversations.turn import beginning, runner
-from conversations.web import feed, frames, rates
+from conversations.turn import runner
+from conversations.turn.stored import beginning
+from conversations.web.live import feed, frames, rates
 from tests.support.chat_socket import Tabs
 
 

@@ -26,7 +26,7 @@ from conversations.finding.index import index_messages
 from conversations.routing import websocket_urlpatterns
 from conversations.transfer import importing, snapshots
 from conversations.turn import runner
-from conversations.web import actions, frames
+from conversations.web.live import actions, frames
 from tests.guard import rules
 from tests.support.chat_socket import Tab
 from tests.support.live_server import ROOT

@@ -16,8 +16,8 @@ from chatsite import request_bodies
 from conversations.backends import pacing
 from conversations.finding import search
 from conversations.models.personal import MAX_INSTRUCTION_CHARACTERS
-from conversations.turn import beginning
-from conversations.web import frames, open_sockets, rates
+from conversations.turn.stored import beginning
+from conversations.web.live import frames, open_sockets, rates
 from tests.support.exports import gpt_chat, gpt_node, zipped
 from tests.support.live_server import PATIENCE, ROOT, LiveServer
 from tests.support.scripted_ollama import MODEL, ScriptedOllama, call, raw_call
@@ -30,7 +30,7 @@ CPU_SECONDS = 40
 FEW = 12
 # Drop-in files run in the server. At their real size, the counts would take a minute to reach.
 DROP_IN = f'''
-from conversations.web import open_sockets, rates
+from conversations.web.live import open_sockets, rates
 from tools import tool
 
 open_sockets.MOST_PER_USER = rates.MESSAGES_PER_MINUTE = rates.ACTIONS_PER_MINUTE = {FEW}

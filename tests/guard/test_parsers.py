@@ -25,10 +25,11 @@ from conversations.backends.protocol import End, Text
 from conversations.transfer.formats import chatgpt, open_webui
 from conversations.transfer.inert_markdown import fenced, inert
 from conversations.transfer.records import Unreadable
-from conversations.turn.overlooked import numbers_in
 from conversations.turn.recovery import literals
 from conversations.turn.service import Refused
-from conversations.web import actions, results
+from conversations.turn.small_models.overlooked import numbers_in
+from conversations.web import results
+from conversations.web.live import actions
 from conversations.web.renderers import sources
 from tests.support.exports import gpt_chat, gpt_node, webui_chat, webui_message
 from tools import ToolError, documents, spreadsheet

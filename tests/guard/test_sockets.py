@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from chatsite.asgi import application
 from conversations.models import Message
-from conversations.web import frames, open_sockets, rates
-from conversations.web.sign_ins import SignIn, users_of
 from conversations.web.entry import new_chat_id
+from conversations.web.live import frames, open_sockets, rates
+from conversations.web.live.sign_ins import SignIn, users_of
 from tests.support.chat_socket import signed_in_client
 
 

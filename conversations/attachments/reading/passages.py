@@ -8,7 +8,7 @@ from typing import Any
 from conversations.attachments import limits
 from conversations.attachments.reading.found import Document, Unreadable
 from conversations.attachments.terms import shard_of, terms
-from conversations.turn import tokens
+from conversations.turn.prompting import tokens
 from tools.storable import storable
 
 PASSAGE_TOKENS = 200

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from conversations.backends.protocol import Backend
 from conversations.models import ChatModel
-from conversations.turn import tokens
 from conversations.turn.choosing import meaning, words
+from conversations.turn.prompting import tokens
 from conversations.turn.transcript import Transcript
 from tools.catalog import Entry
 from tools.definition import Offer

@@ -4,7 +4,8 @@ import pytest
 from django.contrib.auth.models import Group
 
 from conversations.models import Assistant, ChatModel, Conversation, Preferences
-from conversations.turn import briefing, service
+from conversations.turn import service
+from conversations.turn.stored import briefing
 from tests.support.scripted_ollama import MODEL, call
 from tools.access import set_rule
 from tools.models import CatalogTool

@@ -16,7 +16,7 @@ from conversations.attachments.reading.found import Document, Unreadable
 from conversations.attachments.reading.script import read
 from conversations.attachments.refusals import CAUSES
 from conversations.models import Attachment
-from conversations.turn import tokens
+from conversations.turn.prompting import tokens
 from tests.support.sample_files import SCAN, archive, image, paragraph, pdf, relations, word
 
 TABLE = "name;city;price\nRenée Müller;Zürich;3,50 €\nFrançois;Besançon;4,00 €\n"

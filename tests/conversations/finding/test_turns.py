@@ -8,7 +8,8 @@ from django.utils import timezone
 from conversations.database import in_database
 from conversations.finding.search import search
 from conversations.models import Conversation, SearchEntry, Turn
-from conversations.turn import beginning, housekeeping, service
+from conversations.turn import housekeeping, service
+from conversations.turn.stored import beginning
 from tests.support.scripted_ollama import BREAK, Gate, call, done, thinking
 
 

@@ -3,7 +3,7 @@ from datetime import date
 
 from conversations.database import in_database
 from conversations.models import ChatModel, Part
-from conversations.turn import budget, tokens
+from conversations.turn.prompting import budget, tokens
 from conversations.turn.transcript import Exchange, Transcript
 from tests.support.scripted_ollama import HttpError, call
 from tools.models import ToolCall

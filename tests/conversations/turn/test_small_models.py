@@ -7,7 +7,7 @@ import pytest
 from conversations.database import in_database
 from conversations.models import ChatModel
 from conversations.turn import events
-from conversations.turn.small_models import NO_CALL_NEEDED
+from conversations.turn.small_models.deciding import NO_CALL_NEEDED
 from tests.support.scripted_ollama import Gate, call, done, written
 
 SEARCH = '''

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from conversations.database import in_database
 from conversations.models import Conversation, Turn
-from conversations.turn import housekeeping, runner, service, transitions
+from conversations.turn import housekeeping, runner, service
+from conversations.turn.stored import transitions
 from tests.support.scripted_ollama import Gate, done
 
 

@@ -8,8 +8,8 @@ from django.contrib.auth.models import User
 
 from conversations.models import Conversation, Message, Turn
 from conversations.turn import hub, runner, service
-from conversations.web import feed, frames, screen
 from conversations.web.entry import new_chat_id
+from conversations.web.live import feed, frames, screen
 from tests.support.scripted_ollama import BREAK, MODEL, Gate, call, thinking
 from tools.models import ToolCall
 

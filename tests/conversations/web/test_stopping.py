@@ -3,7 +3,7 @@
 import pytest
 
 from conversations import draining
-from conversations.web import frames
+from conversations.web.live import frames
 from tests.support.scripted_ollama import Gate
 
 

@@ -8,8 +8,8 @@ from conversations import database, lifecycle
 from conversations.backends import traffic
 from conversations.models import ModelServer, Part
 from conversations.turn import store
+from conversations.web.live.screen import Screen
 from conversations.web.replies import ShownReply
-from conversations.web.screen import Screen
 from conversations.workers.link import Link, link
 from tests.support import redis
 from tests.support.live_server import LiveServer

@@ -6,7 +6,7 @@ import uuid
 import pytest
 from django.urls import reverse
 
-from conversations.turn import tokens
+from conversations.turn.prompting import tokens
 from tools import catalog
 from tools.models import CatalogTool, ToolCall
 

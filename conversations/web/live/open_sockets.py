@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from django.db import Error
 
 from conversations.database import in_database
-from conversations.web import frames
-from conversations.web.feed import Closed
-from conversations.web.sign_ins import SignIn, users_of
+from conversations.web.live import frames
+from conversations.web.live.feed import Closed
+from conversations.web.live.sign_ins import SignIn, users_of
 
 MOST_PER_USER = 2000
 CHECK_SECONDS = 3

@@ -15,7 +15,7 @@ from typing import Any
 
 from conversations.backends.protocol import Token
 from conversations.turn.choosing import words
-from conversations.turn.overlooked import numbers_in
+from conversations.turn.small_models.overlooked import numbers_in
 from tools.definition import Arguments, Offer, Schema
 
 # What is less likely than this is a guess. A name has more spellings than a number has.

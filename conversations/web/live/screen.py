@@ -9,7 +9,7 @@ from conversations.markdown import MarkdownStream
 from conversations.models import Message, Part, Turn
 from conversations.models.lease import Status
 from conversations.turn.reply import look_of
-from conversations.web.frames import Change
+from conversations.web.live.frames import Change
 from conversations.web.replies import ShownReply
 from conversations.web.thread import Question, Shown, with_gaps
 

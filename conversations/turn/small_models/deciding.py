@@ -7,10 +7,10 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from conversations.models import Part
-from conversations.turn import mending, probe
 from conversations.turn.choosing.chooser import FIND_TOOLS
-from conversations.turn.probe import NoCallMeant, Probe
 from conversations.turn.requests import Requester
+from conversations.turn.small_models import mending, probe
+from conversations.turn.small_models.probe import NoCallMeant, Probe
 
 NO_CALL_NEEDED = "Answer this yourself, without calling a function."
 ANSWER_OR_CALL = "Answer this yourself, unless it needs a function."

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from conversations.backends.protocol import PromptCall, PromptMessage
 from conversations.models import Part
-from conversations.turn import tokens
+from conversations.turn.prompting import tokens
 from conversations.turn.transcript import Exchange
 from tools.definition import Offer
 from tools.models import ToolCall

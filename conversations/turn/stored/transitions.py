@@ -18,8 +18,8 @@ from conversations import branches, chats
 from conversations.finding.index import index_texts
 from conversations.models import Consent, Conversation, Message, Turn
 from conversations.models.lease import Status
-from conversations.turn import briefing, claims
-from conversations.turn.claims import Claim, Refused, Sender
+from conversations.turn.stored import briefing, claims
+from conversations.turn.stored.claims import Claim, Refused, Sender
 from tools import executor
 from tools.models import ToolCall
 from tools.statements import prepared

@@ -6,11 +6,11 @@ import re
 from django.utils.translation import gettext as _
 
 from conversations.models import Part
-from conversations.turn import overlooked
-from conversations.turn.guesses import Guesses
-from conversations.turn.probe import NoCallMeant, Probe
 from conversations.turn.reply import Reply
 from conversations.turn.requests import Requester
+from conversations.turn.small_models import overlooked
+from conversations.turn.small_models.guesses import Guesses
+from conversations.turn.small_models.probe import NoCallMeant, Probe
 from conversations.turn.transcript import Transcript
 from tools.definition import Arguments
 from tools.models import ToolCall

@@ -9,7 +9,7 @@ from conversations import chats
 from conversations.attachments import turns
 from conversations.models import ChatModel, Turn
 from conversations.provisioning.model_list import find_model
-from conversations.turn.briefing import Briefing
+from conversations.turn.stored.briefing import Briefing
 from conversations.turn.transcript import Transcript, exchanges_of
 from tools import executor
 from tools.catalog import Entry

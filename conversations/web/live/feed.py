@@ -18,11 +18,12 @@ from conversations.branches import Versions
 from conversations.database import in_database
 from conversations.models import Conversation, Message
 from conversations.turn import events, hub, runner
-from conversations.web import entry, frames, thread
-from conversations.web.frames import Change, Frames
+from conversations.web import entry, thread
+from conversations.web.live import frames
+from conversations.web.live.frames import Change, Frames
+from conversations.web.live.screen import Screen
+from conversations.web.live.sign_ins import SignIn
 from conversations.web.replies import ShownReply
-from conversations.web.screen import Screen
-from conversations.web.sign_ins import SignIn
 from conversations.web.thread import Question, Shown
 from conversations.workers import relay
 

@@ -14,10 +14,10 @@ from pydantic import ValidationError
 
 from conversations.database import in_database
 from conversations.turn import service
-from conversations.web import actions, frames, open_sockets, rates
-from conversations.web.feed import Closed, Feed
-from conversations.web.screen import Screen
-from conversations.web.sign_ins import SignIn
+from conversations.web.live import actions, frames, open_sockets, rates
+from conversations.web.live.feed import Closed, Feed
+from conversations.web.live.screen import Screen
+from conversations.web.live.sign_ins import SignIn
 
 logger = logging.getLogger(__name__)
 

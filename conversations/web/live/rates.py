@@ -6,7 +6,7 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.utils.translation import gettext as _
 
 from conversations.turn.service import Refused
-from conversations.web import actions
+from conversations.web.live import actions
 
 MESSAGES_PER_MINUTE = 3000
 ACTIONS_PER_MINUTE = 12_000

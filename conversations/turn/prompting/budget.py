@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from conversations.backends.protocol import PromptMessage
 from conversations.models import ChatModel
-from conversations.turn import prompt, tokens
+from conversations.turn.prompting import prompt, tokens
 from conversations.turn.transcript import Exchange, Transcript
 
 PER_MESSAGE = 8

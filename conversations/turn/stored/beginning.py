@@ -21,8 +21,8 @@ from conversations.attachments.refusals import BadFile
 from conversations.finding.index import index_new_title
 from conversations.models import Attachment, ChatModel, Conversation, Message, Turn
 from conversations.models.lease import Status
-from conversations.turn import briefing, claims, transitions
-from conversations.turn.claims import Claim, Refused, Sender
+from conversations.turn.stored import briefing, claims, transitions
+from conversations.turn.stored.claims import Claim, Refused, Sender
 from tools import statements
 from tools.models import ToolCall
 from tools.storable import storable

@@ -1,0 +1,1 @@
+"""The transactions that begin a stored turn, resume it and end it from outside."""

@@ -1,0 +1,1 @@
+"""A chat's socket: what the browser asks over it, and the frames that it gets."""
