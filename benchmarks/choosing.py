@@ -4,12 +4,12 @@ It uses BFCL's reporting cases, and needs no model.
 """
 
 import asyncio
-import os
 import statistics
-import tempfile
 import time
 from dataclasses import replace
 from types import SimpleNamespace
+
+from benchmarks.scratch import empty_site
 
 
 async def measure(size: int) -> str:
@@ -51,14 +51,7 @@ def cases_with(size: int) -> list:
 
 
 def main() -> None:
-    import django
-    from django.core.management import call_command
-
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ.update(CALLBOARD_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="chatsite.settings")
-        django.setup()
-        call_command("migrate", verbosity=0)
+    with empty_site():
         print("| Tools | Right tool offered | Offered: mean / most | ms: p50 / most | First, ms |")
         print("|---|---|---|---|---|")
         for size in (40, 300, 1000):

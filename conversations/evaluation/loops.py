@@ -99,16 +99,24 @@ async def plain(case: Case, model: ChatModel, backend: Backend) -> Attempt:
         for round_ in prompt.rounds(exchange):
             messages += prompt.round_messages(round_, UNLIMITED, can_read_on=False)
     messages.append(PromptMessage("user", case.question))
+    return await plain_turn(messages, model, backend, _store(case, model))
+
+
+async def plain_turn(
+    messages: list[PromptMessage], model: ChatModel, backend: Backend, store: DryStore
+) -> Attempt:
+    """What the model says, and its calls' results, are added to `messages`."""
     offers = [
         Offer(entry.row.name, entry.offer.description, entry.tool.parameters)
-        for entry in case.tools
+        for entry in store.tools
         if not entry.is_helper
     ]
-    store = _store(case, model)
     first_calls: list[Call] = []
     for _ in range(PLAIN_ROUNDS):
         try:
-            chunks = [each async for each in backend.stream(ModelRequest(model, messages, offers))]
+            chunks = [
+                each async for each in backend.stream(ModelRequest(model, [*messages], offers))
+            ]
         except ModelFault as fault:
             return Attempt(error=str(fault))
         requests = [chunk for chunk in chunks if isinstance(chunk, CallRequest)]
@@ -118,7 +126,8 @@ async def plain(case: Case, model: ChatModel, backend: Backend) -> Attempt:
         with contextlib.suppress(Decided):
             for cleared in await store.record(calls, [offer.name for offer in offers]):
                 await store.run(cleared, store.caller, lambda note: None)
-        if not (requests and case.runnable):
+        if not (requests and store.runnable):
+            messages.append(PromptMessage("assistant", text))
             break
         messages += prompt.round_messages(prompt.Round(text, calls), UNLIMITED, can_read_on=False)
     return Attempt(first_calls, text, [offer.name for offer in offers], "", bool(store.valid))
