@@ -23,6 +23,7 @@ MAX_QUERY_CHARACTERS = 4000
 # Thai, Lao, Myanmar, Khmer, Japanese, Chinese and Korean don't part their words with spaces.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W\d_{UNSPACED}]|[\u0900-\u0dff])+)")
+NAME = re.compile(r"[\w-]+", re.ASCII)
 CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 ARITHMETIC = re.compile(r"(?<=[\d)])(?: ?[*^×÷+] ?| [-/x] |% of )(?=[\d(])")
 ACCENT = re.compile("[\u0300-\u036f]")
@@ -80,7 +81,17 @@ def scores(query: Mapping[str, float], offers: Sequence[Offer]) -> list[float]:
         counts = document.counts
         return sum(weights[term] * counts[term] / (counts[term] + damping) for term in found)
 
-    return list(map(score, documents, shared))
+    by_words = list(map(score, documents, shared))
+    # Terms have no digits, and so can't tell `report_2024` from `report_2025`.
+    named = {
+        name.casefold(): weight
+        for text, weight in sorted(query.items(), key=lambda pair: pair[1])
+        for name in NAME.findall(_ends(text))
+        if not name.replace("_", "").isalpha()
+    }
+    best = max(by_words, default=0) or 1
+    pairs = zip(offers, by_words, strict=True)
+    return [own + best * named.get(offer.name.casefold(), 0) for offer, own in pairs]
 
 
 def _ends(text: str) -> str:

@@ -43,6 +43,7 @@ async def test_a_catalog_that_fits_is_sent_whole_without_helpers(chat, ollama):
     [
         ("What are Acme's shares quoted at?", "stock_price"),
         ("给植物浇水", "water_plants"),
+        ("Use Filler_47, please.", "filler_47"),
         ("What is 12*34?", "calculate"),
         ("Température à Paris: weather?", "get_current_weather"),
     ],
