@@ -36,12 +36,15 @@ class Reply:
     status: int
     body: bytes
     media_type: str = field(default="", compare=False)
-    charset: str = field(default="utf-8", compare=False)
+    charset: str = field(default="", compare=False)
     redirect: str = field(default="", compare=False)
 
     @property
     def text(self) -> str:
-        return self.body.decode(self.charset, "replace").removeprefix("\ufeff")
+        from w3lib.encoding import html_to_unicode
+
+        # With no charset, it would go by any `<meta>` tag that the text quotes.
+        return html_to_unicode(f"text/plain; charset={self.charset or 'utf-8'}", self.body)[1]
 
 
 async def get(
@@ -136,7 +139,7 @@ async def _exchange(
             return Reply(response.status_code, b"", redirect=response.headers["Location"])
         media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
         body = await _read(response, service, max_bytes)
-        return Reply(response.status_code, body, media_type, response.encoding or "utf-8")
+        return Reply(response.status_code, body, media_type, response.charset_encoding or "")
 
 
 async def _read(response: httpx.Response, service: str, max_bytes: int) -> bytes:

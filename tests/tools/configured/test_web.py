@@ -63,6 +63,34 @@ def test_a_page_gives_its_readable_text(add_row, web, run, allowed):
     )
 
 
+@pytest.mark.parametrize(
+    ("content_type", "markup", "encoding"),
+    [
+        ("text/html; charset=utf-8", '<meta charset="iso-8859-1">', "utf-8"),
+        ("text/html; charset=ISO-8859-1", "", "cp1252"),
+        ("text/html; charset=iso-8859-1", "", "utf-8-sig"),
+        ("text/html; charset=base64", "", "utf-8"),
+        ("text/html", "", "utf-8"),
+        ("text/plain; charset=ISO-8859-1", "", "cp1252"),
+        ("text/plain", "", "utf-8-sig"),
+        ("text/plain", "", "utf-16"),
+    ],
+)
+def test_a_page_is_decoded_as_a_browser_would(
+    add_row, web, run, allowed, content_type, markup, encoding
+):
+    add_row("fetch_url")
+    web.answer(f"{markup}“Café” €5".encode(encoding), Content_Type=content_type)
+    assert json.loads(run(url=web.url).result)["content"] == "“Café” €5"
+
+
+def test_plain_text_that_quotes_a_charset_is_not_read_in_it(add_row, web, run, allowed):
+    add_row("fetch_url")
+    text = '<meta charset="windows-1251"> is passé'
+    web.answer(text.encode(), Content_Type="text/plain")
+    assert json.loads(run(url=web.url).result)["content"] == text
+
+
 def test_a_private_address_is_refused_before_any_connection(add_row, web, run, monkeypatch):
     add_row("fetch_url")
     any_port = ssrfguard.Policy(allowed_ports=frozenset({web.server_port}))

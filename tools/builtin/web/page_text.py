@@ -5,6 +5,7 @@ import re
 import sys
 
 from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
 
 CLUTTER = (
     "script, style, noscript, template, svg, iframe, nav, footer, aside, button, select, dialog, "
@@ -17,10 +18,8 @@ LINE_END, SPACE = "\0n", "\0s"
 
 def readable(body: bytes, charset: str) -> tuple[str, str]:
     """The title, and the text with one line for each block."""
-    # With no other charset in the header, the parser looks for the page's own.
-    is_declared = charset != "utf-8"
-    source = body.decode(charset, "replace") if is_declared else body
-    page = LexborHTMLParser(source, encoding=not is_declared)
+    _, source = html_to_unicode(f"text/html; charset={charset}", body)
+    page = LexborHTMLParser(source)
     title = page.css_first("title")
     heading = " ".join(title.text().split()) if title else ""
     # Innermost first, as a node can't be removed after its parent.
