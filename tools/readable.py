@@ -6,7 +6,7 @@ import re
 DEEPEST_INDENT = 20
 JSON_START = re.compile(r'\[*\{"[^"]*":|\[+("[^"]*"|[\d.-]+),')
 # The last string of a value that was cut may have no end.
-JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|\{\s*\}|\[\s*\]|[][{},:]|[^][{},:"\s]+')
+JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.?)*+"?|\{\s*\}|\[\s*\]|[][{},:]|[^][{},:"\s]+')
 
 
 def as_text(value: object) -> str:
@@ -30,7 +30,7 @@ def indented(text: str, *, is_cut: bool = False) -> str:
     Only white space changes: parsing and writing it again would turn 9.10 into 9.1, and drop a
     repeated key.
     """
-    if not (JSON_START.match(text) if is_cut else _is_json(text)):
+    if not (_is_start_of_json(text) if is_cut else _is_json(text)):
         return text
     pieces, depth = [], 0
     for token in JSON_TOKEN.findall(text):
@@ -51,3 +51,15 @@ def _is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def _is_start_of_json(text: str) -> bool:
+    """Without its last token, which may be half of one, all that it lacks is an end."""
+    if not JSON_START.match(text):
+        return False
+    *_, last = JSON_TOKEN.finditer(text)
+    try:
+        json.loads(text[: last.start()])
+    except (ValueError, RecursionError) as error:
+        return isinstance(error, json.JSONDecodeError) and error.pos == last.start()
+    return False

@@ -139,13 +139,30 @@ def test_json_is_indented_as_the_standard_library_does_it(value):
     assert indented(compact) == json.dumps(value, ensure_ascii=False, indent=2)
 
 
-@pytest.mark.parametrize("value", ["It is 3:15, or so", "[1] a note, and {more}", "[" * 5000])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "It is 3:15, or so",
+        "[1] a note, and {more}",
+        "[" * 5000,
+        "[2024-01-02, 12:00] the job began",
+        '{"a": 1}\nThe rest is words',
+        '{"a": 1} or',
+        '{"a": 1}\n{"a": 2}\n{"a',
+    ],
+)
 def test_other_text_is_left_as_it_is(value):
     assert indented(value) == indented(value, is_cut=True) == value
 
 
 def test_json_that_was_cut_is_still_indented():
     assert indented('[{"a":1,"b":"x, y', is_cut=True) == '[\n  {\n    "a": 1,\n    "b": "x, y'
+
+
+def test_json_is_indented_wherever_it_was_cut():
+    whole = json.dumps({"a": [-1.5e-9, True, None, {}, {"b": 'é "x"\\ y'}], "c": []})
+    for end in range(len('{"a":'), len(whole)):
+        assert indented(whole[:end], is_cut=True).startswith('{\n  "a":')
 
 
 def test_deleting_a_tool_keeps_its_calls(admin_client, log_call, text):
