@@ -1,4 +1,4 @@
-"""How much an import takes. docs/your-data.md states these."""
+"""How much an import takes. docs/limits.md states these."""
 
 UPLOAD_BYTES = 2_000_000_000
 # Of files in one part of an archive. The rest of an upload is left for its chats.

@@ -20,6 +20,8 @@ WORTH_ADDING = 0.7
 EARLIER_WEIGHT = 0.4
 # Billions of parameters, and the tokens of tools that a model below that size copes with.
 BUDGETS = ((3, 1200), (7, 1800), (14, 3000), (float("inf"), 8000))
+# Hosted models don't tell their size, and are seldom smaller than this.
+ASSUMED_PARAMETERS = 8e9
 
 
 class Shelf(Protocol):
@@ -36,7 +38,8 @@ class _Index:
 
 
 def token_budget(model: ChatModel) -> int:
-    by_size = next(most for billions, most in BUDGETS if model.parameter_count < billions * 1e9)
+    size = model.parameter_count or ASSUMED_PARAMETERS
+    by_size = next(most for billions, most in BUDGETS if size < billions * 1e9)
     return min(by_size, model.context_size // 3)
 
 

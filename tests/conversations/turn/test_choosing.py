@@ -4,7 +4,7 @@ import pytest
 
 from conversations.database import in_database
 from conversations.models import ChatModel, ToolVector
-from conversations.turn.choosing import meaning, words
+from conversations.turn.choosing import chooser, meaning, words
 from tests.support.scripted_ollama import call
 from tools.definition import Offer
 from tools.models import CatalogTool
@@ -128,3 +128,8 @@ async def test_a_broken_embedding_model_leaves_the_words(big, chat, ollama):
 def test_words_match_across_case_accents_and_endings():
     offers = [Offer("getCaféMenus", "", {}), Offer("other", "", {})]
     assert [score > 0 for score in words.scores({"CAFE menu": 1}, offers)] == [True, False]
+
+
+@pytest.mark.parametrize(("size", "budget"), [(2e9, 1200), (70e9, 8000), (0, 3000)])
+def test_the_budget_follows_the_size_of_a_model_and_is_middling_if_that_is_unknown(size, budget):
+    assert chooser.token_budget(ChatModel(parameter_count=size, context_size=128_000)) == budget
