@@ -28,7 +28,7 @@ MOST_GROWTH = 40
 MOST_CELLS_PER_CHARACTER = 10
 
 _BLOCK = "(?:p|h[1-6]|ul|ol|blockquote|table)"
-_CODE_BLOCK = re.compile(r'<pre><code(?: class="language-([^"]*)")?>([^<]*)</code></pre>')
+_CODE_BLOCK = re.compile(r'<pre><code(?: class="language-([^"]*)"[^>]*)?>([^<]*)</code></pre>')
 _CLOSERS = re.compile(r"(?:</\w+>)*")
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _LINK = re.compile(r"<a .*?</a>", re.DOTALL)

@@ -171,6 +171,11 @@ def test_code_has_a_header_and_keeps_its_text(language, coloured):
     assert (button.text, button.attributes) == ("Copy", {"type": "button", "class": "copy-code"})
 
 
+def test_a_math_fence_is_a_code_block_like_any_other():
+    other = render_markdown("```other\na < b\n```")
+    assert render_markdown("```math\na < b\n```") == other.replace("other", "math")
+
+
 @pytest.mark.parametrize("language", sorted(highlight.LANGUAGES))
 def test_every_listed_language_has_a_lexer(language):
     assert language in highlight._lexer_names()

@@ -153,6 +153,7 @@ def test_text_that_needs_no_rendering_is_drawn_as_if_it_had_been(start, text, mo
         ["```\na\n`", "``"],
         ["```\na\n\n", "b"],
         ["```\n\n", "b"],
+        ["```math\na\n\n", "b\n```\n", "Words"],
         ["1. a\n\n2", ". b"],
         ["* a\n\n*", " b"],
         ["- a\n\n", "  b"],
