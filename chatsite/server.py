@@ -17,7 +17,7 @@ from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.management import CommandError
 from django.db import connection
-from twisted.internet import defer, reactor
+from twisted.internet import defer, main, reactor, tcp
 
 from chatsite import data_folder
 from chatsite.accounts import first_admin
@@ -64,6 +64,19 @@ class Valve:
         self.is_open.set()
         self.pauseProducing = self.is_open.clear
         self.resumeProducing = self.stopProducing = self.is_open.set
+
+
+class Connection(tcp.Server):
+    def doRead(self) -> Any:
+        """uvloop reports a reset socket only once. If data came first, Twisted would miss it."""
+        lost = super().doRead()  # type: ignore[no-untyped-call]
+        if (
+            not lost
+            and self.connected
+            and self.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+        ):
+            return main.CONNECTION_LOST
+        return lost
 
 
 class CallboardServer(Server):  # type: ignore[misc]
@@ -118,6 +131,7 @@ class CallboardServer(Server):  # type: ignore[misc]
     def listen_success(self, port: Any) -> None:
         # Accepted sockets inherit this. Without it, a small frame can wait 40 ms for an ACK.
         port.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port.transport = Connection
         self.port, self.listener = port.getHost().port, port
 
     def listen_error(self, failure: Any) -> None:
