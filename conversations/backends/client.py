@@ -1,6 +1,7 @@
 """What a kind of model server has to provide. A subclass in this package is a new kind."""
 
 import asyncio
+import base64
 import contextlib
 import functools
 import importlib
@@ -52,18 +53,7 @@ class ServerClient(ABC):
     def __init__(self, server: ModelServer) -> None:
         self.server = server
         self._key = secrets.decrypt(server.encrypted_key) if server.encrypted_key else ""
-        is_https = server.url.startswith("https:")
-        # A proxy may be the only way out, and under TLS it sees neither key nor chat.
-        is_far = is_https and not server.is_local
-        self.endpoint = streaming.Endpoint(
-            server.url,
-            {"authorization": f"Bearer {self._key}"} if self._key else {},
-            # Reading the certificates takes 20 ms. Without them, no server is trusted.
-            httpx.create_ssl_context(trust_env=is_far)
-            if is_https
-            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            may_use_proxy=is_far,
-        )
+        self.endpoint = _endpoint(server, self._key)
 
     @staticmethod
     def base_url(typed: str) -> str:
@@ -111,6 +101,23 @@ class ServerClient(ABC):
     def quote(self, said: object) -> str:
         """A server's own words, fit to show and to store."""
         return storable(secrets.redact(str(said), [self._key]))[:500]
+
+
+def _endpoint(server: ModelServer, key: str) -> streaming.Endpoint:
+    url = httpx.URL(server.url)
+    headers = {"authorization": f"Bearer {key}"} if key else {}
+    if url.userinfo:  # Only OLLAMA_HOST can have a password in it.
+        both = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        headers = {"authorization": f"Basic {both}"}
+    is_https = url.scheme == "https"
+    return streaming.Endpoint(
+        str(url.copy_with(userinfo=b"")),
+        headers,
+        # Reading the certificates takes 20 ms. Without them, no server is trusted.
+        httpx.create_ssl_context() if is_https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        # A proxy may be the only way out, and under TLS it sees neither key nor chat.
+        may_use_proxy=is_https and not server.is_local,
+    )
 
 
 @functools.cache

@@ -55,8 +55,8 @@ class Ollama(ollama.AsyncClient, ServerClient):
 
     def __init__(self, server: ModelServer) -> None:
         ServerClient.__init__(self, server)
-        super().__init__(server.url, **self.http_options())
-        if not server.encrypted_key:
+        super().__init__(self.endpoint.url, **self.http_options())
+        if not self.endpoint.headers:
             # The client would send OLLAMA_API_KEY, a key to Ollama's cloud, to any host.
             self._client.headers.pop("authorization", None)
 

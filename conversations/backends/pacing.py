@@ -1,6 +1,7 @@
 """Reading a model's stream once a frame, since waking for each token costs more than the token."""
 
 import asyncio
+import contextlib
 import itertools
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from typing import Any
@@ -27,10 +28,10 @@ async def read_paced(
     response: aiohttp.ClientResponse, read_line: LineReader
 ) -> AsyncGenerator[Chunk, None]:
     """The chunks in a response's lines, with the words that arrive together joined."""
-    tail, words = bytearray(), 0
+    tail, gathered, words = bytearray(), b"", 0
     _streams.add(response)
     try:
-        while data := await response.content.readany():
+        while data := gathered or await response.content.readany():
             *lines, rest = data.split(b"\n")
             if lines and tail:
                 lines[0] = bytes(tail) + lines[0]
@@ -44,8 +45,7 @@ async def read_paced(
                 words = words + 1 if isinstance(chunk, Text | Thinking) else 0
                 yield chunk
             # The first words, whatever follows a call, and the rest of a line are read at once.
-            if words > 2 and lines:
-                await _leave_unread(response, until=due)
+            gathered = await _wait(response, until=due) if words > 2 and lines else b""
     finally:
         _streams.remove(response)
 
@@ -68,6 +68,20 @@ def _next_read() -> float:
     # A timer can fire a little early, so that the tick in hand seems not to have begun.
     tick = int(asyncio.get_running_loop().time() / TICK_SECONDS + 0.1)
     return (tick + ticks) * TICK_SECONDS
+
+
+async def _wait(response: aiohttp.ClientResponse, until: float) -> bytes:
+    """Give whatever had to be read meanwhile."""
+    # A paused TLS transport still reads its socket, and drops it all if the connection ends.
+    if response.url.scheme != "https":
+        await _leave_unread(response, until)
+        return b""
+    pieces = []
+    with contextlib.suppress(TimeoutError, aiohttp.ClientError):  # The next read raises it again.
+        async with asyncio.timeout_at(until):
+            while piece := await response.content.readany():
+                pieces.append(piece)
+    return b"".join(pieces)
 
 
 async def _leave_unread(response: aiohttp.ClientResponse, until: float) -> None:

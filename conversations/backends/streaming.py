@@ -12,6 +12,8 @@ import urllib.request
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass
 from ssl import SSLContext
+from types import SimpleNamespace
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -26,6 +28,8 @@ READ_SECONDS = 900
 # Under the 5 seconds after which llama.cpp and vLLM close a connection that is not in use.
 KEEP_ALIVE_SECONDS = 4
 MAX_REFUSAL_BYTES = 1_000_000
+# As httpx allows. A gateway's cookie can pass aiohttp's usual 8 kB.
+MAX_HEADER_BYTES = 100_000
 
 _sessions: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, asyncio.Task[None]]] = {}
 
@@ -49,17 +53,7 @@ class Endpoint:
     ) -> AsyncGenerator[Chunk, None]:
         """Closing it closes the connection, which stops the model."""
         try:
-            async with _session().post(
-                f"{self.url.rstrip('/')}/{path}",
-                data=aiohttp.BytesPayload(
-                    json.dumps(body).encode(), content_type="application/json"
-                ),
-                headers=self.headers,
-                allow_redirects=False,
-                ssl=self.tls,
-                proxy=self._proxy(),
-                timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=READ_SECONDS),
-            ) as response:
+            async with await self._send(path, json.dumps(body).encode()) as response:
                 if response.status >= 300:
                     raise Refusal(await _read_whole(response))
                 async with contextlib.aclosing(read_paced(response, read_line)) as chunks:
@@ -71,10 +65,33 @@ class Endpoint:
             aiohttp.ConnectionTimeoutError,
         ) as error:
             raise httpx.ConnectError(str(error)) from error
-        except aiohttp.SocketTimeoutError as error:
+        except TimeoutError as error:
             raise httpx.ReadTimeout(str(error)) from error
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
             raise httpx.ReadError(str(error)) from error
+
+    async def _send(self, path: str, body: bytes) -> aiohttp.ClientResponse:
+        # aiohttp's own clock starts only once the server has taken the whole body.
+        async with asyncio.timeout(READ_SECONDS):
+            while True:
+                connection = SimpleNamespace(was_kept=False)
+                try:
+                    return await _session().post(
+                        f"{self.url.rstrip('/')}/{path}",
+                        data=aiohttp.BytesPayload(body, content_type="application/json"),
+                        headers=self.headers,
+                        allow_redirects=False,
+                        ssl=self.tls,
+                        proxy=self._proxy(),
+                        timeout=aiohttp.ClientTimeout(
+                            connect=CONNECT_SECONDS, sock_read=READ_SECONDS
+                        ),
+                        trace_request_ctx=connection,
+                    )
+                except aiohttp.ClientConnectionError:
+                    # A server may close a kept connection just as it is used again.
+                    if not connection.was_kept:
+                        raise
 
     def _proxy(self) -> str | None:
         # aiohttp's own reading of the environment would bring in ~/.netrc too.
@@ -96,14 +113,28 @@ def _session() -> aiohttp.ClientSession:
     """Connections belong to an event loop, so each loop has its own."""
     loop = asyncio.get_running_loop()
     if loop not in _sessions:
-        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS)
-        session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+        tracing = aiohttp.TraceConfig()
+        tracing.on_connection_reuseconn.append(_note_kept_connection)
+        session = aiohttp.ClientSession(
+            # A container that restarts can come back at another address.
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS, use_dns_cache=False
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            max_field_size=MAX_HEADER_BYTES,
+            trace_configs=[tracing],
+        )
         keeper = loop.create_task(_keep_open(session), context=contextvars.Context())
         _sessions[loop] = session, keeper
     return _sessions[loop][0]
 
 
+async def _note_kept_connection(_session: object, trace: Any, _details: object) -> None:
+    trace.trace_request_ctx.was_kept = True
+
+
 async def _keep_open(session: aiohttp.ClientSession) -> None:
+    """A loop that ends cancels its tasks, and so closes the session."""
     async with session:
         try:
             await asyncio.Event().wait()

@@ -48,7 +48,7 @@ class OpenAiCompatible(ServerClient):
 
     def __init__(self, server: ModelServer) -> None:
         super().__init__(server)
-        self._http = httpx.AsyncClient(base_url=server.url, **self.http_options())
+        self._http = httpx.AsyncClient(base_url=self.endpoint.url, **self.http_options())
         self._refused: defaultdict[str, set[str]] = defaultdict(set)
         """By model, the extras that the server has turned down."""
 
