@@ -69,7 +69,7 @@ class Valve:
 class Connection(tcp.Server):
     def doRead(self) -> Any:
         """uvloop reports a reset socket only once. If data came first, Twisted would miss it."""
-        lost = super().doRead()  # type: ignore[no-untyped-call]
+        lost = super().doRead()
         if (
             not lost
             and self.connected

@@ -40,8 +40,9 @@ def prepared(build: Callable[Parameters, QuerySet[Any, Row]]) -> Callable[Parame
     """Turn a function that builds a query into one that gives its rows.
 
     It runs once for each shape of its arguments. It sees booleans and None as they are, and a
-    Slot for each other value or list, which it may only compare with a column. The query gives
-    whole rows of one model, or a `values_list`.
+    Slot for each other value or list, which it may only compare with a column. No field converts
+    a value, so give it the column's own type. The query gives whole rows of one model, or a
+    `values_list`.
     """
 
     @functools.lru_cache(maxsize=32)
@@ -84,7 +85,7 @@ def insert(new: Iterable[Model], *, if_there: tuple[str, ...] | None = None) -> 
 
 
 def update(model: type[Model], where: dict[str, Any], changes: dict[str, Any]) -> int:
-    """Like `filter(**where).update(**changes)`, for plain values."""
+    """Like `filter(**where).update(**changes)`, for plain values. None matches no row."""
     sql, fields = _update_sql(model, tuple(changes), tuple(where))
     database = connections["default"]
     values = zip(fields, [*changes.values(), *where.values()], strict=True)

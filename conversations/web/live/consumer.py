@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from conversations.database import in_database
 from conversations.turn import service
 from conversations.web.live import actions, frames, open_sockets, rates
-from conversations.web.live.feed import Closed, Feed
+from conversations.web.live.feed import Feed
+from conversations.web.live.frames import Closed
 from conversations.web.live.screen import Screen
 from conversations.web.live.sign_ins import SignIn
 

@@ -8,23 +8,23 @@ that falls behind costs no memory.
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from uuid import UUID
 
 from django.template.loader import render_to_string
 
-from conversations import branches, chats, draining
+from conversations import draining
 from conversations.branches import Versions
 from conversations.database import in_database
-from conversations.models import Conversation, Message
+from conversations.models import Conversation
 from conversations.turn import events, hub, runner
-from conversations.web import entry, thread
 from conversations.web.live import frames
-from conversations.web.live.frames import Change, Frames
+from conversations.web.live.frames import Change, Closed, Frames
+from conversations.web.live.reading import Reader, Reading
 from conversations.web.live.screen import Screen
 from conversations.web.live.sign_ins import SignIn
 from conversations.web.replies import ShownReply
-from conversations.web.thread import Question, Shown
+from conversations.web.thread import Question
 from conversations.workers import relay
 
 # Below the pace at which a model's stream is read, so that what is read goes out at once.
@@ -34,14 +34,10 @@ SETTLE_SECONDS = 0.015
 MOST_ANSWERS = 100
 
 
-class Closed(Exception):
-    def __init__(self, code: int) -> None:
-        self.code = code
-
-
 class Feed:
     def __init__(self, chat_id: UUID, sign_in: SignIn, screen: Screen) -> None:
-        self._chat_id, self._sign_in, self._screen = chat_id, sign_in, screen
+        self._chat_id, self._screen = chat_id, screen
+        self._reader = Reader(chat_id, sign_in, screen)
         self._loop = asyncio.get_running_loop()
         self.admitted = self._loop.create_future()
         self._frames = Frames()
@@ -143,36 +139,13 @@ class Feed:
             self._next_text_at = self._loop.time() + FRAME_SECONDS
             return self._screen.add_text(self._turn.reply.parts[-1])
         changes: list[Change] = []
-        answers, self._answers = self._answers, []
-        if refused := _refused_ids(answers):
-            # Its sender would write a refused message again. But it may have come twice, and been
-            # stored the first time. If this can't be read, the socket closes with no answer.
-            stored = Message.objects.filter(conversation=self._chat_id, pk__in=refused)
-            for message_id in await in_database(lambda: list(stored.values_list("pk", flat=True))):
-                answers[refused[message_id]], self._must_read = ["ok", str(message_id)], True
+        answers = await self._take_answers()
         # A turn can begin while the database is read, and call for another reading.
         while self._must_read or self._must_check:
-            reads_messages, self._must_read, self._must_check = self._must_read, False, False
-            fork, shown = await in_database(self._read, reads_messages)
-            if fork is not None:
-                changes += self._screen.cut(fork)
-            if shown:
-                self._versions = {each.id: each.versions for each in shown[-2:]}
-            if self._turn:
-                shown = [each for each in shown if each.depth < self._turn.question.depth]
-            elif shown and isinstance(last := shown[-1], ShownReply):
-                self._stored_reply = last if last.is_running else None
-                shown[-1] = last.brought_up_to(relay.mirror_of(self._chat_id))
-            changes += self._screen.draw(shown)
-        if turn := self._turn:
-            reply = ShownReply.active(turn)
-            reply.versions = self._versions.get(reply.id)
-            question = Question(turn.asked, self._versions.get(turn.question.pk))
-            changes += self._screen.draw([question, reply])
-            self._has_only_text = self._screen.has_open_part and not self._answers
-            if not reply.is_running:
-                self._turn = None
-            elif changes and reply.parts:
+            changes += self._draw_stored(await self._read())
+        if self._turn:
+            changes += self._draw_turn(self._turn)
+            if self._turn and changes and self._turn.reply.parts:
                 self._next_text_at = self._loop.time() + FRAME_SECONDS
         elif self._stored_reply and (mirror := relay.mirror_of(self._chat_id)):
             changes += self._screen.draw([self._stored_reply.brought_up_to(mirror)])
@@ -181,32 +154,44 @@ class Feed:
             changes.append(["chat", render_to_string("chat/chat_row.html", {"row": self._chat})])
         return changes + answers
 
-    def _read(self, reads_messages: bool) -> tuple[int | None, list[Shown]]:
-        """Check that the socket may still listen. Give the depth to cut at, and what is new."""
-        user, screen = self._sign_in.user(), self._screen
-        if user is None:
-            raise Closed(frames.SIGNED_OUT)
-        self._chat = chats.chats_of(user).filter(pk=self._chat_id).first()
-        if self._chat is None:
-            exists = screen.depth >= 0 or Conversation.objects.filter(pk=self._chat_id).exists()
-            if exists or not entry.was_issued_to(user, self._chat_id):
-                raise Closed(frames.NO_SUCH_CHAT)
-        if self._chat is None or not reads_messages:
-            return None, []
-        fork = branches.fork_depth(self._chat_id, screen.last_id) if screen.last_id else None
-        start = max(screen.depth, 0) if fork is None else fork
-        shown = thread.read_end(self._chat_id, start, around=fork)
-        if self.admitted.done() or not shown:
-            return fork, shown
-        if (last := shown[-1]).id == screen.last_id:
-            self._listed_at = self._chat.updated_at
-        if screen.version and isinstance(last, ShownReply) and last.version != screen.version:
-            # While the page was away, its messages may have gained versions that it can't count.
-            ended_at = datetime.fromtimestamp(float(screen.version), UTC)
-            stale = branches.first_depth_left_since(self._chat_id, ended_at)
-            if stale is not None and stale < start:
-                return stale, thread.read_end(self._chat_id, stale, around=stale)
-        return fork, shown
+    async def _take_answers(self) -> list[Change]:
+        answers, self._answers = self._answers, []
+        if refused := _refused_ids(answers):
+            # Its sender would write a refused message again. But it may have come twice, and been
+            # stored the first time. If this can't be read, the socket closes with no answer.
+            for message_id in await in_database(self._reader.stored_among, list(refused)):
+                answers[refused[message_id]], self._must_read = ["ok", str(message_id)], True
+        return answers
+
+    async def _read(self) -> Reading:
+        reads_messages, self._must_read, self._must_check = self._must_read, False, False
+        if reads_messages:
+            return await in_database(self._reader.read, is_first=not self.admitted.done())
+        return await in_database(self._reader.check)
+
+    def _draw_stored(self, reading: Reading) -> list[Change]:
+        self._chat, shown = reading.chat, reading.shown
+        if self._chat and shown:
+            self._versions = {each.id: each.versions for each in shown[-2:]}
+            if not self.admitted.done() and shown[-1].id == self._screen.last_id:
+                self._listed_at = self._chat.updated_at  # The page has missed no message.
+        changes = [] if reading.cut_at is None else list(self._screen.cut(reading.cut_at))
+        if self._turn:
+            shown = [each for each in shown if each.depth < self._turn.question.depth]
+        elif shown and isinstance(last := shown[-1], ShownReply):
+            self._stored_reply = last if last.is_running else None
+            shown[-1] = last.brought_up_to(relay.mirror_of(self._chat_id))
+        return [*changes, *self._screen.draw(shown)]
+
+    def _draw_turn(self, turn: runner.ActiveTurn) -> list[Change]:
+        reply = ShownReply.active(turn)
+        reply.versions = self._versions.get(reply.id)
+        question = Question(turn.asked, self._versions.get(turn.question.pk))
+        changes = list(self._screen.draw([question, reply]))
+        self._has_only_text = self._screen.has_open_part and not self._answers
+        if not reply.is_running:
+            self._turn = None
+        return changes
 
 
 def _refused_ids(answers: list[Change]) -> dict[UUID, int]:

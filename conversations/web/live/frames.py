@@ -59,6 +59,11 @@ MOST_UNREAD = 256_000
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
+class Closed(Exception):
+    def __init__(self, code: int) -> None:
+        self.code = code
+
+
 class Frames:
     def __init__(self) -> None:
         self.count = 0

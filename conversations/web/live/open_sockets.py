@@ -14,7 +14,7 @@ from django.db import Error
 
 from conversations.database import in_database
 from conversations.web.live import frames
-from conversations.web.live.feed import Closed
+from conversations.web.live.frames import Closed
 from conversations.web.live.sign_ins import SignIn, users_of
 
 MOST_PER_USER = 2000
