@@ -21,7 +21,7 @@ from conversations.backends.protocol import (
     Waiter,
 )
 from conversations.models import Part
-from conversations.turn.limits import MAX_CALLS
+from conversations.turn.limits import MAX_CALLS, is_stuck
 from conversations.turn.prompting import constrained
 from conversations.turn.recovery import CallSieve
 from conversations.turn.reply import Reply
@@ -124,6 +124,8 @@ class Asker:
                             if probe:
                                 probe.see_call()
                             self._request([chunk])
+                            if probe and is_stuck(reply.round_calls()):
+                                break
         finally:
             if watcher:
                 watcher.cancel()

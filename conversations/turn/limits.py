@@ -1,5 +1,6 @@
 """When a turn has called enough, judged from its rounds of calls so far."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
@@ -9,6 +10,7 @@ from tools.models import ToolCall
 
 MAX_ROUNDS = 12
 MAX_CALLS = 100
+MAX_COPIES = 5
 MAX_REPAIRS = 2
 MAX_SECONDS = 15 * 60
 
@@ -45,6 +47,12 @@ def reached(rounds: Rounds, seconds: float) -> str:
         late = _("A reply can call tools for %d minutes, so the model answers from what it has.")
         return late % (MAX_SECONDS // 60)
     return ""
+
+
+def is_stuck(calls: Sequence[ToolCall]) -> bool:
+    """Whether a small model is writing one call over and over, as it will to its length limit."""
+    copies = Counter((call.sent_name, *call.sent_arguments.split()) for call in calls)
+    return max(copies.values(), default=0) > MAX_COPIES
 
 
 def to_repair(rounds: Rounds) -> set[str]:

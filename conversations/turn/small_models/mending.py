@@ -6,6 +6,7 @@ import re
 from django.utils.translation import gettext as _
 
 from conversations.models import Part
+from conversations.turn.limits import is_stuck
 from conversations.turn.reply import Reply
 from conversations.turn.requests import Requester
 from conversations.turn.small_models import overlooked
@@ -71,7 +72,10 @@ def drop_echoes(reply: Reply) -> None:
         if part.call:
             first.setdefault(as_sent(part.call), part)
     once, again = parts[: len(first)], parts[len(first) :]
-    if 1 < len(once) <= len(again) and once == list(first.values()):
+    if is_stuck(reply.round_calls()):
+        reply.retract([part for part in parts if part not in first.values()])
+        reply.tell_user(_("The model kept repeating a call. Each is made once."))
+    elif 1 < len(once) <= len(again) and once == list(first.values()):
         reply.retract(again)
         reply.tell_user(_("The model wrote its list of calls twice. Each is made once."))
 

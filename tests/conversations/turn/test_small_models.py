@@ -123,11 +123,27 @@ async def test_a_call_that_uses_all_it_was_given_costs_no_second_request(chat, o
     assert (await chat.say("News on Apollo 11")).text == "It landed."
 
 
-@pytest.mark.parametrize(("numbers", "made"), [([1, 2, 1, 2], 2), ([1, 1], 2), ([1, 2, 1], 3)])
+@pytest.mark.parametrize(("numbers", "made"), [([1, 2, 1, 2], 2), ([1] * 5, 5), ([1, 2, 1], 3)])
 async def test_a_list_of_calls_written_twice_is_made_once(chat, ollama, numbers, made):
     ollama.reply(opening("add", 1), *(call("add", a=number, b=0) for number in numbers))
     ollama.reply("There.")
     assert (await chat.say("Add")).statuses == ["succeeded"] * made
+
+
+@pytest.mark.parametrize("numbers", [[1] * 6, [1, 2] * 6, [2] + [1] * 6])
+@pytest.mark.parametrize("has_results", [False, True])
+async def test_calls_written_without_end_are_cut_short_and_made_once(
+    chat, ollama, numbers, has_results
+):
+    if has_results:
+        ollama.reply(opening("add", 1), *(call("add", a=number, b=0) for number in set(numbers)))
+    endless = [call("add", a=number, b=0) for number in numbers]
+    ollama.reply(opening("add", 1), *endless, gate := Gate())
+    ollama.reply("There.")
+    reply = await chat.say("Add")
+    assert (reply.text, reply.statuses) == ("There.", ["succeeded"] * len(set(numbers)))
+    assert ("kept repeating" in reply.notices) != has_results
+    await chat.until(gate.abandoned.is_set)
 
 
 async def test_a_made_up_tool_is_not_forced_into_a_real_one(chat, ollama):
