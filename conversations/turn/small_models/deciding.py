@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from conversations.models import Part
 from conversations.turn.choosing.chooser import FIND_TOOLS
 from conversations.turn.requests import Requester
 from conversations.turn.small_models import mending, probe
@@ -80,6 +79,8 @@ async def _answer(requester: Requester, verdict: NoCallMeant, closing: str = "")
     watcher = probe.Answering(may_call=verdict.is_prose)
     with contextlib.suppress(NoCallMeant):
         await requester.ask(requester.chooser.offers(), probe=watcher, closing=closing)
+    mending.drop_repeats(requester.reply)
+    mending.drop_echoes(requester.reply)
     if not requester.has_output():
         requester.transcript.exchanges[-1].hint = ""
         await requester.ask([])
@@ -89,21 +90,20 @@ async def _try_for_call(
     requester: Requester, shares: Mapping[str, float] | None = None
 ) -> NoCallMeant | None:
     chooser, reply = requester.chooser, requester.reply
-    made = list(map(mending.as_sent, reply.calls))
+    made = len(reply.calls)
     question = requester.transcript.exchanges[-1].question
     watcher = Probe(question, chooser.offers(), chooser.expected(), shares or {})
     try:
         await requester.ask(chooser.offers(), probe=watcher, careful=True)
     except NoCallMeant as verdict:
         return verdict
-    if reply.round_calls() and all(mending.as_sent(call) in made for call in reply.round_calls()):
-        reply.retract(reply.round_parts(Part.Kind.CALL))
+    if mending.drop_repeats(reply):
         return NoCallMeant()
     if not watcher.opening:
         return None
     mending.drop_echoes(reply)
     # Later calls take their values from results as much as from the message.
-    if len(made) <= sum(call.tool_name == FIND_TOOLS for call in reply.calls):
+    if made <= sum(call.tool_name == FIND_TOOLS for call in reply.calls):
         if guessed := mending.drop_guesses(requester, watcher):
             return guessed
         await mending.fill_in_overlooked(requester)

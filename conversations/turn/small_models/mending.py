@@ -64,6 +64,16 @@ def as_sent(call: ToolCall) -> str:
     return PADDING.sub(" ", text)
 
 
+def drop_repeats(reply: Reply) -> bool:
+    """Take back a round that only makes earlier calls again, and say whether it was one."""
+    calls = reply.round_calls()
+    made = {as_sent(call) for call in reply.calls if call not in calls}
+    is_repeat = bool(calls) and made.issuperset(map(as_sent, calls))
+    if is_repeat:
+        reply.retract(reply.round_parts(Part.Kind.CALL))
+    return is_repeat
+
+
 def drop_echoes(reply: Reply) -> None:
     """A model that has lost its place starts its list again. One call twice can be two dice."""
     first: dict[str, Part] = {}

@@ -170,6 +170,17 @@ async def test_after_a_result_a_new_call_goes_on_and_a_repeat_becomes_the_answer
     assert ollama.requests[3]["messages"][:-1] == ollama.requests[2]["messages"]
 
 
+@pytest.mark.parametrize(("words", "answer"), [([], "Two."), (["It is two."], "It is two.")])
+async def test_a_repeat_after_a_start_in_prose_is_not_run_either(chat, ollama, words, answer):
+    ollama.reply(opening("add", 0.9), call("add", a=1, b=1))
+    ollama.reply(written("Well", shown=True))
+    ollama.reply(*words, call("add", a=1, b=1))
+    if not words:
+        ollama.reply("Two.")
+    reply = await chat.say("Add 1 and 1")
+    assert (reply.statuses, reply.text) == (["succeeded"], answer)
+
+
 async def test_a_model_that_will_not_stop_calling_is_shown_no_call_to_imitate(chat, ollama):
     for _ in range(3):
         ollama.reply(opening("add", 0.9), call("add", a=1, b=1))
