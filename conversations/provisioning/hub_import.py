@@ -124,7 +124,7 @@ class _Import:
     async def _create(self, template: ChatTemplate | None, **request: Any) -> None:
         if template:
             request["template"] = template.text
-            request["parameters"] = {"stop": list(template.stop)} if template.stop else None
+            request["parameters"] = template.parameters or None
         async for line in until_success(await client().create(self.name, stream=True, **request)):
             if line.total:
                 self.progress.begin(_("Quantising"), line.total)

@@ -1,7 +1,8 @@
 """Prompt templates for imported models. Ollama needs Go's syntax; Hugging Face has Jinja's."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib import resources
 
 import ollama
@@ -10,12 +11,19 @@ _CONTENT = "assistant\n{{ .Content }}"
 _THINKING_AND_CONTENT = (
     "assistant\n{{ if .Thinking }}<think>{{ .Thinking }}</think>{{ end }}{{ .Content }}"
 )
+# Its makers' settings. With Ollama's it rambles, and the penalty makes it alter a result's digits.
+_SMOLLM2_SAMPLING = {"temperature": 0.2, "top_p": 0.9, "repeat_penalty": 1}
 
 
 @dataclass(frozen=True)
 class ChatTemplate:
     text: str
     stop: tuple[str, ...] = ("<|im_end|>", "<|im_start|>")
+    sampling: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {**self.sampling, "stop": list(self.stop)} if self.stop else {**self.sampling}
 
     @property
     def has_tools(self) -> bool:
@@ -25,7 +33,7 @@ class ChatTemplate:
 def for_family(repository: str) -> ChatTemplate | None:
     """A template that is known to be better than the one Ollama would pick."""
     if re.search(r"smollm2-[\d.]+[bm]-instruct", repository, re.IGNORECASE):
-        return ChatTemplate(_read("smollm2"))
+        return ChatTemplate(_read("smollm2"), sampling=_SMOLLM2_SAMPLING)
     return None
 
 

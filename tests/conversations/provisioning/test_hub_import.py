@@ -29,7 +29,8 @@ async def test_smollm2_is_quantised_and_gets_the_tool_template(hub, store):
     del files["README.md"]
     assert created["files"] == files
     assert created["quantize"] == "q4_K_M"
-    assert created["parameters"] == {"stop": ["<|im_end|>", "<|im_start|>"]}
+    sampling = {"temperature": 0.2, "top_p": 0.9, "repeat_penalty": 1}
+    assert created["parameters"] == {"stop": ["<|im_end|>", "<|im_start|>"], **sampling}
     assert hashlib.sha256(created["template"].encode()).hexdigest() == SMOLLM2_TEMPLATE_SHA256
     row = await in_database(ChatModel.objects.get)
     assert row.is_default and row.supports_tools
