@@ -18,7 +18,7 @@ from tests.support.weather_stand_in import WeatherStandIn
 
 # Each question, the tool that it needs, and something from the result that the answer must have.
 QUESTIONS = [
-    ("What time is it in Illzach, France?", "get_current_time", re.compile(r"\d:\d\d")),
+    ("What is the current time in Illzach, France?", "get_current_time", re.compile(r"\d:\d\d")),
     ("I live in Seoul. What should I wear for today's weather?", "get_current_weather", "rain"),
 ]
 
