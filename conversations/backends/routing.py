@@ -78,7 +78,7 @@ class Route:
                 untried.remove(server)
                 if self._has_had_slot:
                     waiter = replace(waiter, is_new=False)
-                state, tags, has_begun = traffic.at[server.url], ThinkTags(), False
+                state, tags, has_begun = traffic.at[server.address], ThinkTags(), False
                 try:
                     async with (
                         state.queue.slot(waiter, server.concurrency),
@@ -118,17 +118,17 @@ class Route:
         servers = await self._servers(self.model)
         server = self._choose(servers, among_several=len(servers) > 1)
         # Loading can evict the model of a reply that another worker is writing.
-        if not traffic.at[server.url].queue:
+        if not traffic.at[server.address].queue:
             await client_of(server).load(self.model)
 
     async def vectors(self, model: ChatModel, texts: Sequence[str]) -> Sequence[Sequence[float]]:
         servers = await servers_of(model)
-        *others, last = sorted(servers, key=lambda each: not traffic.at[each.url].is_healthy)
+        *others, last = sorted(servers, key=lambda each: not traffic.at[each.address].is_healthy)
         for server in others:
             try:
                 return await client_of(server).vectors(model, texts)
             except ServerFault:
-                traffic.at[server.url].rest()
+                traffic.at[server.address].rest()
         return await client_of(last).vectors(model, texts)
 
     async def _servers(self, model: ChatModel) -> list[ModelServer]:
@@ -152,7 +152,7 @@ def _stream(
 
 
 def _any_healthy(servers: Sequence[ModelServer]) -> bool:
-    return any(traffic.at[server.url].is_healthy for server in servers)
+    return any(traffic.at[server.address].is_healthy for server in servers)
 
 
 def _pause(errors: Sequence[BackendError], attempt: int) -> float:

@@ -44,14 +44,14 @@ def choose(servers: Sequence[ModelServer], chat_id: UUID) -> ModelServer:
     home = _homes.pop(chat_id, None)
 
     def rank(server: ModelServer) -> tuple[bool, bool, float, float]:
-        traffic = at[server.url]
+        traffic = at[server.address]
         load = len(traffic.queue) / server.concurrency
-        return not traffic.is_healthy, server.url != home, load, traffic.last_new_chat
+        return not traffic.is_healthy, server.address != home, load, traffic.last_new_chat
 
     chosen = min(servers, key=rank)
-    if chosen.url != home:
-        at[chosen.url].last_new_chat = time.monotonic()
-    _settle(chat_id, chosen.url)
+    if chosen.address != home:
+        at[chosen.address].last_new_chat = time.monotonic()
+    _settle(chat_id, chosen.address)
     return chosen
 
 

@@ -1,5 +1,6 @@
 """The model servers that an admin has added."""
 
+import re
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -68,6 +69,11 @@ class ModelServer(models.Model):
     def title(self) -> str:
         """For the start of a message to a user, who is not told its address."""
         return self.name if self.is_ollama_host else _("The model server %s") % self.name
+
+    @property
+    def address(self) -> str:
+        """Its URL without a password, for workers to name it by."""
+        return re.sub(r"(?<=://)[^/]*@", "", self.url, count=1)
 
     @property
     def destination(self) -> str:

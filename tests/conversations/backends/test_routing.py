@@ -236,3 +236,10 @@ async def test_servers_are_read_once_and_never_for_the_ollama_host_alone(pooled,
     monkeypatch.setattr(routing, "in_database", None)
     assert await answer(await row(MODEL)) == "second"
     assert await answer(ChatModel(name=MODEL)) == "first"
+
+
+async def test_workers_are_not_told_the_password_of_a_server(chat, ollama, settings):
+    settings.OLLAMA_HOST = ollama.url.replace("://", "://ada:secret@")
+    ollama.reply("Hi")
+    assert (await chat.say()).text == "Hi"
+    assert list(traffic.at) == [ollama.url]
