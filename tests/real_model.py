@@ -19,7 +19,7 @@ from tests.support.weather_stand_in import WeatherStandIn
 # Each question, the tool that it needs, and something from the result that the answer must have.
 QUESTIONS = [
     ("What is the current time in Illzach, France?", "get_current_time", re.compile(r"\d:\d\d")),
-    ("I live in Seoul. What should I wear for today's weather?", "get_current_weather", "rain"),
+    ("How many kilometres is 26.2 miles?", "convert_units", "42.1"),
 ]
 
 
@@ -38,15 +38,17 @@ def converse(page, server, model):
 
 
 def photograph(page, server, folder):
+    hidden = page.locator("#thread").evaluate("thread => thread.scrollHeight - thread.clientHeight")
+    page.set_viewport_size({"width": 1180, "height": page.viewport_size["height"] + hidden})
+    expect(page.locator("#latest")).to_be_hidden()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         page.mouse.move(0, 0)
         page.screenshot(path=folder / f"chat-{scheme}.png")
     page.emulate_media(color_scheme="light")
     page.goto(f"{server.url}/admin/tools/toolcall/")
-    page.screenshot(
-        path=folder / "call-log.png", clip={"x": 0, "y": 0, "width": 1180, "height": 480}
-    )
+    page.set_viewport_size({"width": 1400, "height": 480})
+    page.screenshot(path=folder / "call-log.png")
 
 
 def main(ollama_url, model, folder=None):
@@ -54,6 +56,7 @@ def main(ollama_url, model, folder=None):
     program = next(filter(None, map(shutil.which, PROGRAMS)))
     with WeatherStandIn() as weather, LiveServer(ollama_url) as server, sync_playwright() as driver:
         server.create_user("admin", admin=True)
+        # The model may reach for the weather unasked, and that must stay on this machine.
         change = (
             "UPDATE tools_catalogtool SET settings = ?, revision = ? WHERE name LIKE '%weather'"
         )
