@@ -123,9 +123,9 @@ def test_the_panel_lists_and_switches_only_allowed_tools(client, ada):
 
 
 def test_prompts_use_only_enabled_tools(client, ada):
-    assert "What time is it" in client.get("/").text
+    assert "What is the current time" in client.get("/").text
     OwnSwitch.objects.create(user=ada, tool=CatalogTool.objects.get(name="get_current_time"))
-    assert "What time is it" not in client.get("/").text
+    assert "What is the current time" not in client.get("/").text
 
 
 def test_without_a_model_only_an_admin_is_pointed_to_setup(client, ada):
