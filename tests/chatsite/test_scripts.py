@@ -66,7 +66,8 @@ def test_a_failed_install_is_tried_again(script):
         ("-m ruff format --check", "ruff format"),
         ("-m mypy", "mypy"),
         ("lint-imports", "import-linter"),
-        ("-m pytest --no-skips", "pytest, pytest on PostgreSQL"),
+        ("-m pytest --no-skips", "pytest, pytest on PostgreSQL, pytest in Chromium"),
+        ("-m browser", "pytest in Chromium"),
         ("tests.support.postgres", "pytest on PostgreSQL"),
     ],
 )
