@@ -1,7 +1,9 @@
-"""Measure chat servers, one after another, on a scripted model, and print one table."""
+"""Measure chat servers, one at a time, on a scripted model, and print one table."""
 
 import argparse
 import asyncio
+import contextlib
+import itertools
 import json
 import os
 import signal
@@ -39,23 +41,36 @@ STAGES = {
 }
 
 
-async def measure(driver: Driver, stages: list[str], figures: Figures, plan: Plan) -> None:
-    def announce(stage: str) -> None:
-        load = os.getloadavg()[0]
-        print(f"{time.strftime('%T')} {driver.name}: {stage} (load {load:.2f})", file=sys.stderr)
+# A machine's speed drifts, so in these the servers take turns at each sample.
+TURN_ABOUT = {"chat", "load"}
 
-    if "footprint" in stages:
-        announce("footprint")
+
+def announce(driver: Driver, stage: str) -> None:
+    load = os.getloadavg()[0]
+    print(f"{time.strftime('%T')} {driver.name}: {stage} (load {load:.2f})", file=sys.stderr)
+
+
+def rounds(stage: str, plan: Plan) -> list[Plan]:
+    if stage not in TURN_ABOUT:
+        return [plan]
+    crowds = [[size] for size in plan.crowds] if stage == "load" else [plan.crowds]
+    return [Plan(1, crowd) for crowd in crowds for _ in range(plan.repeats)]
+
+
+async def measure(servers: dict[Driver, Figures], stages: list[str], plan: Plan) -> None:
+    for driver, figures in servers.items() if "footprint" in stages else ():
+        announce(driver, "footprint")
         await footprint(driver, figures, plan)
-    announce("warm-up")
-    async with driver.running():
-        await driver.prepare(users=MOST_USERS if {"load", "capacity"} & set(stages) else 1)
-        await play_alone(driver, Script(tokens=50, rate=1000, calls=1))  # Warms up lazy imports.
-        for name, stage in STAGES.items():
-            if name in stages:
-                announce(name)
-                await stage(driver, figures, plan)
-    announce("done")
+    async with contextlib.AsyncExitStack() as stack:
+        for driver in servers:
+            announce(driver, "warm-up")
+            await stack.enter_async_context(driver.running())
+            await driver.prepare(users=MOST_USERS if {"load", "capacity"} & set(stages) else 1)
+            await play_alone(driver, Script(tokens=50, rate=1000, calls=1))  # For lazy imports.
+        for name in filter(stages.__contains__, STAGES):
+            for part, (driver, figures) in itertools.product(rounds(name, plan), servers.items()):
+                announce(driver, name)
+                await STAGES[name](driver, figures, part)
 
 
 async def main(work: Path, peers: list[str], stages: list[str], plan: Plan) -> None:
@@ -66,8 +81,8 @@ async def main(work: Path, peers: list[str], stages: list[str], plan: Plan) -> N
     columns = {name: Figures() for name in peers}
     async with on_scripted_model(data) as (model_url, http):
         try:
-            for name, figures in columns.items():
-                await measure(DRIVERS[name](work, data, model_url, http), stages, figures, plan)
+            servers = {DRIVERS[name](work, data, model_url, http): columns[name] for name in peers}
+            await measure(servers, stages, plan)
         finally:
             samples = {name: figures.rows for name, figures in columns.items()}
             (data / "samples.json").write_text(json.dumps(samples, indent=1))

@@ -19,7 +19,6 @@ from benchmarks.peers.measure_server import fetch_timeline
 from benchmarks.peers.script import Script, markdown_tokens
 
 PAGE_LIMIT_S = 60
-REPLIES = ((500, 50), (5000, 250))
 ELSEWHERE = re.compile(r"^(?!http://127\.0\.0\.1:\d+/)")
 FLAGS = [
     "--disable-background-networking",
@@ -78,8 +77,7 @@ async def first_page(driver: Driver, figures: Figures) -> None:
     figures.add("First page", len(sizes), "requests")
 
 
-async def streaming(driver: Driver, figures: Figures, script: Script) -> bool:
-    """Watch one reply arrive, and say whether the page showed its end in time."""
+async def streaming(driver: Driver, figures: Figures, script: Script) -> None:
     async with fresh_page(driver) as (page, devtools):
         await devtools.send("Performance.enable")
         await open_empty_chat(driver, page)
@@ -106,7 +104,6 @@ async def streaming(driver: Driver, figures: Figures, script: Script) -> bool:
     behind = shown - (await fetch_timeline(driver, script)).tokens[-1]
     figures.add("Main thread, s, for tokens", busy, script.tokens)
     figures.add("Last token shown after, s, for tokens", behind, script.tokens)
-    return math.isfinite(shown)
 
 
 async def long_chats(driver: Driver, figures: Figures, plan: Plan) -> None:
@@ -133,7 +130,6 @@ async def long_chat(driver: Driver, figures: Figures, plan: Plan, length: int) -
 async def in_browser(driver: Driver, figures: Figures, plan: Plan) -> None:
     for _ in range(plan.repeats):
         await first_page(driver, figures)
-    for tokens, rate in REPLIES:
-        for _ in range(plan.repeats):
-            if not await streaming(driver, figures, Script(tokens, rate)):
-                break
+    for _ in range(plan.repeats):
+        await streaming(driver, figures, Script(tokens=500, rate=50))
+    await streaming(driver, figures, Script(tokens=5000, rate=250))
