@@ -67,6 +67,23 @@ class Valve:
 
 
 class Connection(tcp.Server):
+    _has_backlog = False
+
+    def write(self, data: bytes) -> None:
+        """Twisted would first wait to hear that the socket has room, which it nearly always has."""
+        if self.connected and not (self._has_backlog or self.disconnecting):
+            sent = self.writeSomeData(data)
+            data = data[sent:] if isinstance(sent, int) else data  # An error shows again later.
+        super().write(data)
+
+    def startWriting(self) -> None:
+        self._has_backlog = True
+        super().startWriting()
+
+    def stopWriting(self) -> None:
+        self._has_backlog = False
+        super().stopWriting()
+
     def doRead(self) -> Any:
         """uvloop reports a reset socket only once. If data came first, Twisted would miss it."""
         lost = super().doRead()

@@ -16,7 +16,7 @@ TICK_SECONDS = 0.023
 # With the work that follows a read, the first keeps a token under 100 ms from the screen.
 FEWEST_TICKS, MOST_TICKS = 4, 9
 # Past this rate, a busy worker draws fewer frames for each reply instead of falling behind.
-READS_PER_TICK = 10
+READS_PER_TICK = 3
 MAX_LINE_BYTES = 16_000_000
 
 LineReader = Callable[[bytes], Iterable[Chunk]]
@@ -71,11 +71,10 @@ def _next_read() -> float:
 
 
 async def _wait(response: aiohttp.ClientResponse, until: float) -> bytes:
-    """Give whatever had to be read meanwhile."""
+    """What has arrived by then, if anything."""
     # A paused TLS transport still reads its socket, and drops it all if the connection ends.
     if response.url.scheme != "https":
-        await _leave_unread(response, until)
-        return b""
+        return await _leave_unread(response, until)
     pieces = []
     with contextlib.suppress(TimeoutError, aiohttp.ClientError):  # The next read raises it again.
         async with asyncio.timeout_at(until):
@@ -84,13 +83,16 @@ async def _wait(response: aiohttp.ClientResponse, until: float) -> bytes:
     return b"".join(pieces)
 
 
-async def _leave_unread(response: aiohttp.ClientResponse, until: float) -> None:
+async def _leave_unread(response: aiohttp.ClientResponse, until: float) -> bytes:
     """Let tokens gather in the socket's buffer, where they wake nobody."""
     transport = response.connection and response.connection.transport
     if not (transport and transport.is_reading()):
-        return
+        return b""
+    if waiting := response.content.read_nowait():
+        return waiting
     transport.pause_reading()
+    timer = asyncio.get_running_loop().call_at(until, transport.resume_reading)
     try:
-        await asyncio.sleep(until - asyncio.get_running_loop().time())
+        return await response.content.readany()
     finally:
-        transport.resume_reading()
+        timer.cancel()  # If it has not fired, the connection is about to be closed.

@@ -104,7 +104,7 @@ async def test_a_proxy_is_used_only_where_it_may_be_and_never_sees_the_key(monke
     assert b"secret" not in request
 
 
-@pytest.mark.parametrize(("streams", "longest"), [(1, 0.1), (49, 0.1), (60, 0.15), (5000, 0.21)])
+@pytest.mark.parametrize(("streams", "longest"), [(1, 0.1), (14, 0.1), (18, 0.15), (5000, 0.21)])
 async def test_a_busy_worker_reads_less_often_up_to_a_bound(monkeypatch, streams, longest):
     monkeypatch.setattr(pacing, "_streams", range(streams))
     loop = asyncio.get_running_loop()
