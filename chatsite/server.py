@@ -74,15 +74,15 @@ class Connection(tcp.Server):
         if self.connected and not (self._has_backlog or self.disconnecting):
             sent = self.writeSomeData(data)
             data = data[sent:] if isinstance(sent, int) else data  # An error shows again later.
-        super().write(data)
+        super().write(data)  # type: ignore[no-untyped-call]
 
     def startWriting(self) -> None:
         self._has_backlog = True
-        super().startWriting()
+        super().startWriting()  # type: ignore[no-untyped-call]
 
     def stopWriting(self) -> None:
         self._has_backlog = False
-        super().stopWriting()
+        super().stopWriting()  # type: ignore[no-untyped-call]
 
     def doRead(self) -> Any:
         """uvloop reports a reset socket only once. If data came first, Twisted would miss it."""
