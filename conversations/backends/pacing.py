@@ -46,6 +46,10 @@ async def read_paced(
                 yield chunk
             # The first words, whatever follows a call, and the rest of a line are read at once.
             gathered = await _wait(response, until=due) if words > 2 and lines else b""
+        # Ollama ends some answers with no line break. Half a line is a reply that broke off.
+        with contextlib.suppress(ValueError):
+            for chunk in _joined([bytes(tail)], read_line):
+                yield chunk
     finally:
         _streams.remove(response)
 

@@ -58,6 +58,14 @@ async def test_words_that_arrive_together_are_joined_by_kind():
     assert chunks == [Thinking("ab"), Text("CD"), End()]
 
 
+@pytest.mark.parametrize(("last", "expected"), [(b"end", [End()]), (b"bad", [])])
+async def test_a_last_line_with_no_line_break_counts_if_it_is_whole(last, expected):
+    chunks = []
+    async with serving(saying(OPENING + b"3\r\n%s\r\n" % last + CLOSING)) as (host, _):
+        await read(f"http://{host}", chunks)
+    assert chunks == expected
+
+
 async def test_the_words_before_a_bad_line_are_kept():
     chunks = []
     async with serving(saying(OPENING + lines("A", "B", "bad", "C") + CLOSING)) as (host, _):
