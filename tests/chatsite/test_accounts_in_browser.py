@@ -58,7 +58,7 @@ def test_someone_is_invited_forgets_their_password_and_gets_back_in(server, page
     type_new_password(phone, "New password", NEW_PASSWORD)
     expect(phone.get_by_role("status")).to_contain_text("Your password is set")
     sign_in(phone, server.url, "cleo", NEW_PASSWORD)
-    cleo.goto(server.url)
+    # The tab that was signed in with the old password leaves by itself.
     expect(cleo.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
