@@ -32,6 +32,7 @@ def test_an_assistant_is_made_shared_used_and_deleted(server, ollama, new_page):
     sign_in(page := new_page(), server.url, "ada")
     page.goto(f"{server.url}/assistants/")
     page.get_by_role("link", name="New assistant").click()
+    page.wait_for_load_state()  # The filter and the ticking need the page's script.
     page.get_by_label("Name").fill("Tutor")
     page.get_by_label("Instructions").fill("Teach slowly.")
     page.get_by_text("How the model writes").click()

@@ -60,6 +60,7 @@ def test_a_regenerated_action_asks_again(chat, ollama, tmp_path):
     ollama.reply(action)
     ollama.reply("Done")
     chat.say()
+    chat.expect_status("waiting")
     chat.button("Always in this chat").click()
     chat.expect_status("done")
     ollama.reply(action)
@@ -211,6 +212,7 @@ def test_the_chat_works_by_keyboard_alone(chat, ollama, tmp_path):
     keys.press("End")
     keys.type(", noted\n")
     expect(chat.button("Approve")).to_be_visible()
+    chat.expect_status("waiting")
     keys.press("Shift+Escape")
     for _ in range(3):
         keys.press("Shift+Tab")

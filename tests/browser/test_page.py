@@ -98,8 +98,9 @@ def test_markup_stays_text_everywhere(chat, ollama):
 
 
 def test_signing_out_elsewhere_leads_to_sign_in(chat):
-    chat.second_tab().button("Sign out").click()
+    # The page can leave at any moment after the sign-out, so the typing comes first.
     chat.field.fill("Hello?")
+    chat.second_tab().button("Sign out").click()
     expect(chat.page).to_have_url(re.compile("/sign-in/"))
 
 

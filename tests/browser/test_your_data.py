@@ -23,6 +23,8 @@ def bring(chat, server, content):
 def test_an_imported_chat_is_reported_and_can_be_continued(chat, server, ollama):
     export = zipped({"conversations.json": [gpt_exchange(), gpt_chat(key="c2", title="Blank")]})
     state = bring(chat, server, export)
+    # The counts show earlier, in a report that is drawn again every second.
+    expect(state).to_contain_text("The import is done")
     expect(state).to_contain_text("1 chat added")
     state.get_by_text("1 thing was left out").click()
     expect(state.get_by_text("It has no messages.")).to_be_visible()

@@ -149,6 +149,7 @@ def test_hostile_text_stays_text_everywhere_and_approves_nothing(site, page, oll
         for download in (f"{address}export/markdown/", "/admin/tools/toolcall/export.csv"):
             assert client.get(download).headers["Content-Disposition"].startswith("attachment")
     page.goto(f"{site.url}/your-data/")
+    expect(page.get_by_text("The import is done")).to_be_visible()
     expect(page.get_by_text("3 chats added")).to_be_visible()
     expect_only_text(page)
 

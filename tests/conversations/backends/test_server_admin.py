@@ -113,6 +113,7 @@ def test_an_admin_adds_a_server_offers_its_model_and_chats_with_it(server, page)
         page.get_by_role("button", name="Save and continue editing").click()
         page.get_by_role("button", name="Test the connection").click()
         page.get_by_role("link", name="Choose which are offered").click()
+        page.wait_for_load_state()  # A script makes this box tick the others.
         page.locator("#action-toggle").check()
         page.locator("select[name=action]").select_option("offer")
         page.get_by_role("button", name="Go", exact=True).click()
