@@ -1,6 +1,7 @@
 """Whatever a tool does, it fails its own call, and other chats go on."""
 
 import sys
+import time
 from datetime import timedelta
 
 import pytest
@@ -87,15 +88,17 @@ def test_a_loop_times_out_and_is_ended(ada, load, kind, body):
 def test_an_action_has_time_to_finish_before_it_is_ended(ada, load, monkeypatch, kind):
     monkeypatch.setattr(running, "GRACE_SECONDS", 1.5)
     module = load(kind, LOOP, timeout=1, read_only=False)
+    began = time.monotonic()
     assert "not known whether" in run(ada).error
-    assert not module.ended.wait(0.1)
     assert module.ended.wait(20)
+    # Only a lower bound holds on a busy machine: the timeout, and then the grace.
+    assert time.monotonic() - began > 2.4
 
 
 @KINDS
 def test_a_tool_that_blocks_for_ever_gets_only_a_few_threads(ada, load, monkeypatch, kind):
     monkeypatch.setattr(threads, "START_SECONDS", 0.01)
-    load(kind, BLOCK, timeout=0.3)
+    load(kind, BLOCK, timeout=1)
     statuses = [run(ada).status for _ in range(threads.MAX_ABANDONED)]
     assert statuses == ["timed_out"] * threads.MAX_ABANDONED
     assert "still stuck in 4 earlier calls" in run(ada).error
@@ -136,7 +139,7 @@ def test_the_async_tools_of_a_file_keep_one_loop(ada, load, monkeypatch):
 
 def test_a_call_that_timed_out_waiting_for_its_loop_never_starts(ada, load, monkeypatch):
     monkeypatch.setattr(threads, "START_SECONDS", 20)
-    module = load("async def", BLOCK, timeout=0.2)
+    module = load("async def", BLOCK, timeout=1)
     CatalogTool.objects.filter(name="neighbour").update(timeout=0.1)
     assert [run(ada).status, run(ada, "neighbour").status] == ["timed_out"] * 2
     module.released.set()

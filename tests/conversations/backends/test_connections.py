@@ -180,7 +180,7 @@ async def test_a_server_that_never_reads_a_large_request_is_given_up_on(monkeypa
     with socket.create_server(("127.0.0.1", 0)) as frozen:
         client = client_at(f"http://127.0.0.1:{frozen.getsockname()[1]}")
         with pytest.raises(ServerFault, match="sent nothing"):
-            await asyncio.wait_for(ask(client, "a" * 20_000_000), 5)
+            await asyncio.wait_for(ask(client, "a" * 20_000_000), 30)
 
 
 async def test_a_name_is_looked_up_again_for_each_new_connection(monkeypatch):

@@ -112,7 +112,8 @@ async def test_a_tools_failure_is_a_result(chat, ollama, drop_in, kind, body, st
     body = body.format(pause="time.sleep" if kind == "def" else "await asyncio.sleep")
     source = f"import asyncio, sys, time\n@tool(read_only=True)\n{kind} risky():\n 'Try.'\n {body}"
     await in_database(drop_in, source)
-    await in_database(CatalogTool.objects.filter(name="risky").update, timeout=0.5)
+    if status == "timed_out":
+        await in_database(CatalogTool.objects.filter(name="risky").update, timeout=0.5)
     ollama.reply(call("risky"))
     ollama.reply("Sorry.")
     reply = await chat.say()

@@ -85,8 +85,11 @@ class Line:
 
     async def serve(self, count):
         for _ in range(count):
+            before = len(self.served)
             self.ends.release()
-            await asyncio.sleep(0.001)
+            async with asyncio.timeout(30):
+                while len(self.served) == before:  # noqa: ASYNC110
+                    await asyncio.sleep(0)
 
 
 @pytest.fixture

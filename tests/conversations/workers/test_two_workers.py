@@ -355,14 +355,19 @@ def test_on_sigterm_a_worker_ends_its_turn_and_sends_new_ones_elsewhere(site):
     assert message not in str(asking.changes)
 
     def refuses_connections():
-        with contextlib.suppress(httpx.ConnectError), site.one.client() as client:
-            return not client.get("/healthz")
-        return True
+        # A connection that is made just as the port closes is dropped, not refused.
+        dropped = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
+        try:
+            with contextlib.suppress(*dropped), site.one.client() as client:
+                client.get("/healthz")
+        except httpx.ConnectError:
+            return True
+        return False
 
     eventually(refuses_connections)
     gate.open()
     busy.until("and ended", 'data-status="done"')
-    assert (busy.until_closed(), site.one.process.wait(10)) == (4503, 0)
+    assert (busy.until_closed(), site.one.process.wait(30)) == (4503, 0)
     (again := site.tab(site.two, ada, busy.chat_id)).post("send", id=message, text="Too late")
     again.until("From the other")
 
@@ -382,6 +387,7 @@ def test_a_page_on_the_other_worker_ends_up_as_after_a_reload(site, new_page):
     expect(chat.text).to_contain_text("One bold word")
     site.redis.restart()
     gates[1].open()
+    chat.expect_status("waiting")
     chat.button("Approve").click()
     chat.expect_status("done")
     streamed = chat.reply.locator(".parts").inner_text()

@@ -4,8 +4,7 @@ from tools.builtin import python
 
 
 @pytest.fixture(autouse=True)
-def row(add_row, monkeypatch):
-    monkeypatch.setattr(python, "SECONDS", 0.5)
+def row(add_row):
     add_row("run_python")
 
 
@@ -37,7 +36,8 @@ def test_nothing_is_left_for_the_next_call(run):
         "while True: print('a' * 1000)",
     ],
 )
-def test_files_network_time_and_memory_are_closed_or_limited(run, code, tmp_path):
+def test_files_network_time_and_memory_are_closed_or_limited(run, code, tmp_path, monkeypatch):
+    monkeypatch.setattr(python, "SECONDS", 0.5)
     (tmp_path / "private").write_text("private words")
     call = run(code=code.format(file=str(tmp_path / "private")))
     assert call.status == "failed"
