@@ -6,15 +6,17 @@ then each read all of it into memory.
 
 import asyncio
 import json
+from importlib import import_module
 from io import BytesIO
 from typing import IO, Any
 
 from daphne.http_protocol import WebRequest
 from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from conversations.database import in_database
-from conversations.web.entry import user_of_session
 
 MEGABYTE = 2**20
 LIMIT = 64 * MEGABYTE
@@ -47,12 +49,12 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
 
     async def read_on_if_signed_in(self, is_waiting: bool) -> None:
         key = self.getCookie(settings.SESSION_COOKIE_NAME.encode()) or b""
-        user = None
+        may_send = False
         try:
-            user = await in_database(user_of_session, key.decode("latin-1"))
+            may_send = await in_database(is_signed_in, key.decode("latin-1"))
         finally:
             if self.channel:  # Otherwise the client has gone.
-                if user is None:
+                if not may_send:
                     self.refuse(_("Sign in first, then send the file again."))
                 elif is_waiting:
                     self.channel._send100Continue()
@@ -87,6 +89,12 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
         # Closing while data still comes resets the connection, and the client loses the answer.
         self.channel.dataReceived = lambda data: None
         asyncio.get_event_loop().call_later(SECONDS_TO_READ_REFUSAL, self.transport.loseConnection)
+
+
+def is_signed_in(session_key: str) -> bool:
+    request = HttpRequest()
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
+    return auth.get_user(request).is_authenticated
 
 
 def refusal(path: bytes, message: str) -> bytes:

@@ -205,5 +205,8 @@ def _check_version(value: dict[str, Any]) -> None:
                 "This export is in version %(found)s of the format, and this Callboard reads "
                 "version %(known)d. Update Callboard."
             )
-            % {"found": records.as_text(value.get("version", "?"))[:20], "known": records.VERSION}
+            % {
+                "found": records.stored_text(value.get("version", "?"))[:20],
+                "known": records.VERSION,
+            }
         )

@@ -1,6 +1,5 @@
 """Callboard's own format. Exports write it, and every import is turned into it."""
 
-import json
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -13,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from tools.readable import as_text
 from tools.storable import storable
 
 VERSION = 1
@@ -149,11 +149,9 @@ class Manifest(Record):
     assistants: list[AssistantRecord] = Field(default_factory=list)
 
 
-def as_text(value: object) -> str:
+def stored_text(value: object) -> str:
     """Programs store a call's arguments and result as text, or as any JSON value."""
-    if value is None:
-        return ""
-    return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return "" if value is None else storable(as_text(value))
 
 
 def first_fault(error: ValidationError) -> str:

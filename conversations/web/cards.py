@@ -94,6 +94,8 @@ class Card:
 
     @property
     def error(self) -> str:
+        if self.call.approval == ToolCall.Approval.DECLINED:
+            return _("It did not run.")  # The stored words are addressed to the model.
         return cut(self.call.error, SHOWN_CHARACTERS)
 
     @property

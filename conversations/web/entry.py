@@ -3,12 +3,9 @@
 import secrets
 from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
 from typing import Concatenate, ParamSpec
 from uuid import UUID
 
-from django.conf import settings
-from django.contrib import auth
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
@@ -45,13 +42,6 @@ def signed_in(
         return redirect_to_login(request.get_full_path())
 
     return guarded
-
-
-def user_of_session(session_key: str | None) -> User | None:
-    request = HttpRequest()
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
-    user = auth.get_user(request)
-    return user if isinstance(user, User) else None
 
 
 def new_chat_id(user: User) -> UUID:

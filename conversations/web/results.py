@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import logging
 import pkgutil
 from functools import cache
 from typing import Any, Protocol
@@ -12,6 +13,8 @@ from django.utils.safestring import SafeString
 from conversations.web import renderers
 from tools.models import ToolCall
 from tools.storable import storable
+
+logger = logging.getLogger(__name__)
 
 # Past this, reading a result again for each drawing of its card would hold up other chats.
 MAX_CHARACTERS = 300_000
@@ -33,7 +36,12 @@ def draw(call: ToolCall) -> str:
         return ""
     value = parse(call.result)
     for renderer in _renderers():
-        if html := renderer.draw(call, value):
+        try:
+            html = renderer.draw(call, value)
+        except Exception:  # One stored result must not keep its chat from opening.
+            logger.exception("A card renderer failed on call %s", call.pk)
+            continue
+        if html:
             # JSON can escape half of a surrogate pair, which no page can hold.
             return SafeString(storable(conditional_escape(html)))
     return ""

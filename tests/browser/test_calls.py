@@ -43,6 +43,7 @@ def test_a_round_waits_for_each_approval_or_refusal(chat, ollama, notes):
     chat.page.reload()
     chat.button("Decline").click()
     expect(chat.cards.locator(".state")).to_have_text(["Succeeded", "Declined"])
+    expect(chat.cards.last.locator(".reason")).to_have_text("It did not run.")
     expect(chat.text).to_have_text("Done")
     assert notes.read_text() == "yes"
 

@@ -184,12 +184,13 @@ def test_a_literal_reads_the_same_in_json_and_in_python_and_is_shown_unchanged(v
     assert json.loads(indented(json.dumps([value]))) == [value]
 
 
-def test_a_result_of_any_shape_can_be_shown():
+def test_a_result_of_any_shape_can_be_shown(caplog):
     rows = {"count": 2, "results": [{"title": "A", "url": "https://a.test/", "content": "B"}] * 2}
     for odd in damaged(rows):
         value = results.parse(json.dumps(odd))
         assert all(each.url.startswith("https://") for each in sources.sources_of(value))
         assert results.draw(ToolCall(result=json.dumps(odd))).encode() is not None
+    assert not caplog.records
 
 
 def test_no_cell_of_a_spreadsheet_is_a_formula_or_spills_over():

@@ -15,7 +15,7 @@ from conversations.transfer.records import (
     PartRecord,
     Record,
     Time,
-    as_text,
+    stored_text,
 )
 
 # Citations and widgets stand in the text between private-use characters.
@@ -167,7 +167,7 @@ def _fill(
         return
     thinking = "\n\n".join(t.content or t.summary for t in content.thoughts)
     if role == "tool":
-        part = PartRecord(kind="call", name=message.author.name, result=as_text(text))
+        part = PartRecord(kind="call", name=message.author.name, result=stored_text(text))
     elif message.recipient != "all":
         part = PartRecord(kind="call", name=message.recipient, arguments=text)
     elif thinking:

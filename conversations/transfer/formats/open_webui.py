@@ -15,7 +15,7 @@ from conversations.transfer.records import (
     PartRecord,
     Record,
     Time,
-    as_text,
+    stored_text,
 )
 
 # Only the name of a folder's own export tells what the folder is called.
@@ -111,7 +111,7 @@ def convert(value: dict[str, Any], omit: Callable[[str], None], file_name: str) 
         folder = f"Open WebUI {row.folder_id[:8]}"
         omit(_("Its folder's name, which is not in the export. See “%s”.") % folder)
     if row.meta.tags:
-        omit(_("Its tags: %(tags)s.") % {"tags": ", ".join(map(as_text, row.meta.tags))})
+        omit(_("Its tags: %(tags)s.") % {"tags": ", ".join(map(stored_text, row.meta.tags))})
     if any(message.sources for message in messages.values()):
         omit(_("The sources listed under its replies."))
     options = {key: value for key, value in chat.params.items() if value is not None}
@@ -123,7 +123,7 @@ def convert(value: dict[str, Any], omit: Callable[[str], None], file_name: str) 
         created_at=row.created_at or chat.timestamp,
         updated_at=row.updated_at,
         model=next(filter(None, chat.models), ""),
-        instructions=as_text(options.pop("system", None)) or chat.system,
+        instructions=stored_text(options.pop("system", None)) or chat.system,
         options=options,
         folder=folder,
         is_pinned=row.pinned,
@@ -153,7 +153,7 @@ def _message(key: str, message: _Message, omit: Callable[[str], None]) -> Messag
         if not any(part.kind == "text" for part in record.parts):
             marked_up = open_webui_markup.split(text)
             record.parts += [p for p in marked_up if p.kind == "text" or not record.parts]
-        if isinstance(message.error, dict) and (error := as_text(message.error.get("content"))):
+        if isinstance(message.error, dict) and (error := stored_text(message.error.get("content"))):
             record.parts.append(PartRecord(kind="notice", text=error))
         if message.files:
             omit(_("Files or images that a reply made: %(count)d.") % {"count": len(message.files)})
@@ -186,7 +186,7 @@ def _parts(items: list[_Item], omit: Callable[[str], None]) -> list[PartRecord]:
             calls[item.call_id] = PartRecord(
                 kind="call",
                 name=item.name or item.type.removeprefix("open_webui:"),
-                arguments=as_text(item.arguments),
+                arguments=stored_text(item.arguments),
                 result=_output(item.output),
             )
             parts.append(calls[item.call_id])
@@ -197,8 +197,8 @@ def _parts(items: list[_Item], omit: Callable[[str], None]) -> list[PartRecord]:
 
 def _output(output: object) -> str:
     if isinstance(output, list) and all(isinstance(p, dict) and "type" in p for p in output):
-        return "".join(as_text(piece.get("text", f"[{piece['type']}]")) for piece in output)
-    return as_text(output)
+        return "".join(stored_text(piece.get("text", f"[{piece['type']}]")) for piece in output)
+    return stored_text(output)
 
 
 def _joined(content: str | list[_Piece]) -> str:

@@ -4,7 +4,7 @@ import html
 import json
 import re
 
-from conversations.transfer.records import PartRecord, as_text
+from conversations.transfer.records import PartRecord, stored_text
 
 _OPENING = re.compile(
     r'<details\s+type="(tool_calls|reasoning|code_interpreter)"((?:\s+\w+="[^"]*")*)\s*>'
@@ -55,6 +55,6 @@ def _block(kind: str, attributes: dict[str, str], body: str) -> list[PartRecord]
 def _plain(text: str) -> str:
     """A text is stored as a JSON string, even one that holds JSON itself."""
     try:
-        return as_text(json.loads(text)) if text.startswith('"') else text
+        return stored_text(json.loads(text)) if text.startswith('"') else text
     except ValueError:
         return text

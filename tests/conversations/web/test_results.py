@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from conversations.database import in_database
 from conversations.models import Part
+from conversations.web.renderers import sources
 from conversations.web.renderers.table import rows_of
 from conversations.web.results import parse
 from tests.support.scripted_ollama import call
@@ -64,6 +65,12 @@ async def test_only_the_owner_gets_a_calls_csv_and_images(chat, ollama, drop_in,
     assert rows.text == '\ufeff"item","cost"\r\n"\'=1+1","-9.10"\r\n"Thé; jam",""\r\n'
     assert (image.content, image["Content-Type"]) == (b"dots", "image/png")
     assert [each.status_code for each in await asyncio.to_thread(fetch_as, bob)] == [404, 404]
+
+
+def test_a_renderer_that_fails_gives_way_to_the_next(monkeypatch, caplog):
+    monkeypatch.setattr(sources, "draw", lambda call, value: 1 / 0)
+    assert "<tbody>" in draw([{"item": "tea"}])
+    assert "ZeroDivisionError" in caplog.text
 
 
 def test_half_a_surrogate_pair_in_a_result_can_be_drawn():
