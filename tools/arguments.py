@@ -57,7 +57,19 @@ def coerce(sent: Any, schema: Schema) -> tuple[Arguments, list[str]]:
         if key in WRAPPERS and key not in schema.get("properties", {}) and isinstance(inner, dict):
             sent = inner
             repairs.append(f"Took the arguments out of “{key}”.")
+    if holder := _only_holder(sent, schema):
+        sent = {holder: sent}
+        repairs.append(f"Put the arguments into “{holder}”.")
     return _coerce_object(sent, schema, "", repairs), repairs
+
+
+def _only_holder(sent: Arguments, schema: Schema) -> str | None:
+    """A tool's one parameter, if it is an object whose fields were sent without it."""
+    match list(schema.get("properties", {}).items()):
+        case [(str(name), {"properties": dict(fields)})] if sent and name not in sent:
+            is_open = schema.get("additionalProperties")
+            return name if sent.keys() <= fields.keys() and not is_open else None
+    return None
 
 
 def _coerce_object(sent: Arguments, schema: Schema, path: str, repairs: list[str]) -> Arguments:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import math
 import time
 from collections.abc import Collection, Sequence
@@ -72,18 +73,18 @@ class Asker:
             if calls and probe:
                 probe.see_call()
             reply.write(Part.Kind.TEXT, text + rest)
-        self._request(calls, str(CONSTRAINED) if request.schema else "")
+        self.add_calls(calls, str(CONSTRAINED) if request.schema else "")
         # A character that spans tokens is lost in them, and a value is never guessed.
         if not reply.round_parts(Part.Kind.CALL) and "\N{REPLACEMENT CHARACTER}" not in written:
             sieve = CallSieve(tools, quotable)
             sieve.feed(written)
-            self._request(sieve.finish(cut_off=end.cut_off)[1], str(SWALLOWED))
+            self.add_calls(sieve.finish(cut_off=end.cut_off)[1], str(SWALLOWED))
         for call in reply.round_calls():
             call.prompt_tokens, call.reply_tokens = end.prompt_tokens, end.reply_tokens
         return end
 
-    async def ask_aside(self, request: ModelRequest) -> str:
-        end, text, _written = await self._stream(request, CallSieve(()), None)
+    async def ask_aside(self, request: ModelRequest, watcher: Watcher | None = None) -> str:
+        end, text, _written = await self._stream(request, CallSieve(()), watcher)
         return "" if end.cut_off else text
 
     async def _stream(
@@ -120,10 +121,13 @@ class Asker:
                             reply.write(Part.Kind.THINKING, text)
                         case End():
                             end = chunk
+                        case CallRequest(name, arguments) if request.schema:
+                            # Some models write calls as bare JSON, so their server took it for one.
+                            held = [json.dumps({"name": name, "arguments": arguments})]
                         case CallRequest():
                             if probe:
                                 probe.see_call()
-                            self._request([chunk])
+                            self.add_calls([chunk])
                             if probe and is_stuck(reply.round_calls()):
                                 break
         finally:
@@ -135,7 +139,7 @@ class Asker:
             reply.usage = Usage.of(request, end, end.reply_seconds or time.monotonic() - began)
         return end, "".join(held), "".join(written)
 
-    def _request(self, calls: Sequence[CallRequest], repair: str = "") -> None:
+    def add_calls(self, calls: Sequence[CallRequest], repair: str = "") -> None:
         for call in calls:
             if len(self.reply.calls) >= MAX_CALLS:
                 self.reply.tell_user(

@@ -1,15 +1,15 @@
 """Requests built from the transcript as it stands, in a form and size that the server takes."""
 
 import contextlib
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from conversations.backends.protocol import (
+    BackendError,
     ContextOverflow,
     End,
-    ModelFault,
     ModelRequest,
+    Options,
     PromptMessage,
     ToolsUnsupported,
 )
@@ -21,10 +21,11 @@ from conversations.turn.helpers import READ_RESULT
 from conversations.turn.prompting import budget, constrained, prompt, tokens
 from conversations.turn.small_models.probe import Watcher
 from conversations.turn.transcript import Exchange, Transcript
-from tools.definition import Arguments, Offer, Schema
+from tools.definition import Arguments, CallRequest, Offer, Schema
 
 # The share of the context to fill, on each try after the server says that a prompt is too long.
 SQUEEZES = (1, 0.65, 0.35)
+MOST_FOR_A_CALL = 400
 
 
 class Requester:
@@ -73,13 +74,23 @@ class Requester:
         self.reply.is_cut_off = end.cut_off and bool(self.reply.round_parts(Part.Kind.TEXT))
         return end
 
-    async def ask_for_object(self, instruction: str, schema: Schema) -> Arguments:
-        """A side question that adds nothing to the reply. Empty if the model can't answer it."""
-        request = self._constrained(self._fit(tokens.estimate(instruction)), instruction, schema)
-        with contextlib.suppress(ModelFault, ValueError):
-            if isinstance(value := json.loads(await self.asker.ask_aside(request)), dict):
-                return value
-        return {}
+    async def ask_for_call(
+        self, tool: str, parameters: Schema, watcher: Watcher
+    ) -> Arguments | None:
+        """The arguments that the model would write, or None if it fails. This adds nothing to the
+        reply. The prompt is that of the last request, which the server has cached."""
+        fitted = self._fit(tokens.of_offers(self.chooser.offers()))
+        request = replace(
+            self._free(fitted, with_tools=True, closing=""),
+            schema=constrained.call_to(tool, parameters),
+            options=Options(max_tokens=MOST_FOR_A_CALL),
+            is_careful=True,
+        )
+        with contextlib.suppress(BackendError):  # Not every server takes tools with a schema.
+            match constrained.read(await self.asker.ask_aside(request, watcher)):
+                case [CallRequest(name, dict(arguments))] if name == tool:
+                    return arguments
+        return None
 
     def has_output(self) -> bool:
         output = self.reply.round_parts(Part.Kind.TEXT, Part.Kind.CALL)

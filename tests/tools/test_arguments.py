@@ -88,6 +88,21 @@ def test_arguments_past_a_limit_are_refused(sent, cause):
         coerce(sent, SCHEMA)
 
 
+@pytest.mark.parametrize(
+    ("sent", "meant"),
+    [
+        ({"mode": "cool"}, {"body": {"mode": "cool"}}),
+        ({"body": {"mode": "cool"}}, {"body": {"mode": "cool"}}),
+        ({"mode": "cool", "fan": 2}, {"mode": "cool", "fan": 2}),
+        ({}, {}),
+    ],
+)
+def test_the_fields_of_an_only_parameter_are_put_into_it(sent, meant):
+    body = {"type": "object", "properties": {"mode": {"type": "string"}}}
+    arguments, repairs = coerce(sent, {"properties": {"body": body}})
+    assert (arguments, bool(repairs)) == (meant, sent != meant)
+
+
 def test_a_name_that_fits_two_tools_means_neither():
     assert resolve_tool_name("GetTime", ["get_time", "other"]) == "get_time"
     assert resolve_tool_name("GetTime", ["get_time", "gettime"]) is None

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, KeysView, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from weakref import WeakKeyDictionary
@@ -26,6 +26,9 @@ WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W\d_{UNSPACED}]|[\u0900-\u0dff])+)")
 NAME = re.compile(r"[\w-]+", re.ASCII)
 CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 ARITHMETIC = re.compile(r"(?<=[\d)])(?: ?[*^×÷+] ?| [-/x] |% of )(?=[\d(])")
+SPOKEN_ARITHMETIC = re.compile(
+    r"(?<=\d) (times|plus|minus|(divided|multiplied) by|to the power of|squared|cubed)\b", re.I
+)
 ACCENT = re.compile("[\u0300-\u036f]")
 # Rare in descriptions and common in requests, these would otherwise look like strong evidence.
 FILLER = frozenset(
@@ -34,6 +37,9 @@ FILLER = frozenset(
     our please s she should so some t tell than that the their them then there these they this to
     us want was we were what when where which who why will with would you your""".split()  # noqa: SIM905
 )
+
+# Few other languages have any of these.
+ENGLISH = re.compile(r"\b(the|what|which|who|how|where|when|why|with|from|my|you|can)\b", re.I)
 
 _stemmer = Stemmer.Stemmer("english")
 
@@ -49,7 +55,7 @@ _documents: WeakKeyDictionary[Offer, _Document] = WeakKeyDictionary()
 
 def terms(text: str) -> Iterator[str]:
     plain = unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFKD", text)))
-    plain = ARITHMETIC.sub(" calculate ", plain)
+    plain = _with_sums_named(plain)
     for unspaced, word in WORD.findall(CAMEL_JOINT.sub(" ", plain).casefold()):
         if unspaced:
             yield from map("".join, pairwise(unspaced)) if len(unspaced) > 1 else unspaced
@@ -60,8 +66,22 @@ def terms(text: str) -> Iterator[str]:
                 yield f"{word[:5]}*"
 
 
+def _with_sums_named(text: str) -> str:
+    """A message that is little but a sum has no word by which to find the calculator."""
+    rest, count = ARITHMETIC.subn(" ", text)
+    rest, spoken = SPOKEN_ARITHMETIC.subn(" ", rest)
+    if count + spoken and sum(word not in FILLER for _, word in WORD.findall(rest.casefold())) < 2:
+        return f"{rest} calculate math expression"
+    return ARITHMETIC.sub(" calculate ", text)
+
+
 def stems(text: str) -> set[str]:
     return {term for term in terms(_ends(text)) if not term.endswith("*")}
+
+
+def known_to(offer: Offer) -> KeysView[str]:
+    """The terms of its name, its description and its parameters."""
+    return _document(offer).counts.keys()
 
 
 def scores(query: Mapping[str, float], offers: Sequence[Offer]) -> list[float]:

@@ -22,10 +22,18 @@ def instruction(offers: Sequence[Offer], *, may_decline: bool = True) -> str:
 
 
 def schema(offers: Sequence[Offer], *, may_decline: bool = True) -> Schema:
-    choices = [{"name": {"const": offer.name}, "arguments": offer.parameters} for offer in offers]
+    choices = [call_to(offer.name, offer.parameters) for offer in offers]
     if may_decline:  # Without a way out, a model that lacks a value would have to make one up.
-        choices.append({"name": {"const": NO_CALL}})
-    return {"anyOf": [{"type": "object", "properties": c, "required": list(c)} for c in choices]}
+        choices.append(with_all({"name": {"const": NO_CALL}}))
+    return {"anyOf": choices}
+
+
+def call_to(tool: str, parameters: Schema) -> Schema:
+    return with_all({"name": {"const": tool}, "arguments": parameters})
+
+
+def with_all(properties: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def read(text: str) -> list[CallRequest] | None:

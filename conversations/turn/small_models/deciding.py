@@ -1,7 +1,6 @@
 """The extra care that a small model gets while it chooses between a call and an answer."""
 
 import contextlib
-from collections.abc import Mapping
 
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
@@ -9,7 +8,9 @@ from django.utils.translation import gettext as _
 from conversations.turn.choosing.chooser import FIND_TOOLS
 from conversations.turn.requests import Requester
 from conversations.turn.small_models import mending, probe
+from conversations.turn.small_models.guesses import Guesses
 from conversations.turn.small_models.probe import NoCallMeant, Probe
+from conversations.turn.small_models.rivals import Contest
 
 NO_CALL_NEEDED = "Answer this yourself, without calling a function."
 ANSWER_OR_CALL = "Answer this yourself, unless it needs a function."
@@ -37,13 +38,10 @@ async def _on_the_message(requester: Requester) -> None:
     chooser, transcript = requester.chooser, requester.transcript
     *history, current = transcript.exchanges
     current.hint = ""
-    verdict = await _try_for_call(requester, chooser.shares)
-    if verdict and verdict.lookalikes:
-        offered = transcript.offered_tools
-        transcript.offered_tools = [name for name in offered if name not in verdict.lookalikes]
-        if verdict := await _try_for_call(requester):
-            transcript.offered_tools = offered
-            verdict = await _try_for_call(requester)
+    verdict = await _try_for_call(requester)
+    is_torn = verdict and not (verdict.is_prose or verdict.unknown)
+    if is_torn and (guesses := await Contest(requester).decide()):
+        verdict = await _check_values(requester, guesses)
     # The tool that a model makes up describes the one that it needs.
     if verdict and verdict.invented_tool and await chooser.look_further(verdict.invented_tool):
         verdict = await _try_for_call(requester)
@@ -86,13 +84,11 @@ async def _answer(requester: Requester, verdict: NoCallMeant, closing: str = "")
         await requester.ask([])
 
 
-async def _try_for_call(
-    requester: Requester, shares: Mapping[str, float] | None = None
-) -> NoCallMeant | None:
+async def _try_for_call(requester: Requester) -> NoCallMeant | None:
     chooser, reply = requester.chooser, requester.reply
     made = len(reply.calls)
     question = requester.transcript.exchanges[-1].question
-    watcher = Probe(question, chooser.offers(), chooser.expected(), shares or {})
+    watcher = Probe(question, chooser.offers(), chooser.expected())
     try:
         await requester.ask(chooser.offers(), probe=watcher, careful=True)
     except NoCallMeant as verdict:
@@ -104,7 +100,13 @@ async def _try_for_call(
     mending.drop_echoes(reply)
     # Later calls take their values from results as much as from the message.
     if made <= sum(call.tool_name == FIND_TOOLS for call in reply.calls):
-        if guessed := mending.drop_guesses(requester, watcher):
-            return guessed
-        await mending.fill_in_overlooked(requester)
+        guesses = Guesses(watcher.tokens, requester.transcript)
+        return await _check_values(requester, await Contest(requester).challenge(watcher, guesses))
+    return None
+
+
+async def _check_values(requester: Requester, guesses: Guesses) -> NoCallMeant | None:
+    if guessed := mending.drop_guesses(requester, guesses):
+        return guessed
+    await mending.look_again(requester, guesses)
     return None

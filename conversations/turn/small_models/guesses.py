@@ -9,19 +9,28 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from itertools import accumulate
 from typing import Any
 
 from conversations.backends.protocol import Token
 from conversations.turn.choosing import words
 from conversations.turn.small_models.overlooked import numbers_in
+from conversations.turn.transcript import Transcript
 from tools.definition import Arguments, Offer, Schema
 
 # What is less likely than this is a guess. A name has more spellings than a number has.
 LEAST = 0.5
 LEAST_FOR_A_NAME = 0.2
+# A number below the first is worth a second look. A value from the message needs only the second.
+SURE = 0.65
+PLAUSIBLE = 0.1
+# Below this, the model closed its arguments with another one in mind.
+SURE_OF_THE_END = 0.85
+# Below this, a parameter's name is the constraint's doing and not the model's.
+LEAST_FOR_A_KEY = 0.01
 MAX_CHARACTERS = 4000
+MOST_OF_A_RESULT = 20_000
+THE_KEY = ""
 DIGITS = re.compile(r"\d[\d-]*([T ][\d:.+Z-]+)?")
 NAME = re.compile(r"[\w.'-]+( [\w.'-]+){0,2}")
 SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.+-]+')
@@ -40,18 +49,22 @@ class Review:
 
 
 class Guesses:
-    def __init__(self, tokens: Sequence[Token], said: str, today: date) -> None:
-        self.today = today.isoformat()
+    def __init__(self, tokens: Sequence[Token], transcript: Transcript) -> None:
+        said, current = _all_said(transcript), transcript.exchanges[-1]
+        self.today = current.day.isoformat()
+        self.is_english = bool(words.ENGLISH.search(current.question))
+        self.nearly_went_on = any("}" in t.text and t.probability < SURE_OF_THE_END for t in tokens)
         self.stems, self.numbers = words.stems(said), numbers_in(said)
         self.figures = set(map(_figures, self.numbers))
         self.chances: dict[tuple[str, str], float] = {}
-        for name, value, chance in _values_written(tokens):
+        for name, value, chance in _pairs_written(tokens):
             self.chances[name, value] = max(chance, self.chances.get((name, value), 0))
 
     def review(self, offer: Offer, arguments: Arguments) -> Review:
         review, required = Review(dict(arguments)), offer.parameters.get("required", ())
+        is_related = bool(self.stems & words.stems(f"{offer.name} {offer.description}"))
         # In another language than the tool's, a name that was said can't be recognised.
-        reads_names = bool(self.stems & words.stems(f"{offer.name} {offer.description}"))
+        least = LEAST_FOR_A_NAME if is_related else LEAST if self.is_english else 0
         for name, value in arguments.items():
             schema = offer.parameters.get("properties", {}).get(name)
             if not isinstance(schema, dict):
@@ -60,9 +73,7 @@ class Guesses:
                 review.arguments[name] = [item for item in value if item not in extra]
                 review.dropped += [f"{_key(item)} in {name}" for item in extra]
             elif name in required and not _may_be_null(schema):
-                if self._holds_a_guess(name, value, schema) or (
-                    reads_names and self._is_made_up_name(name, value)
-                ):
+                if self._holds_a_guess(name, value, schema) or self._is_made_up(name, value, least):
                     review.unknown.append(name)
             elif not isinstance(value, dict | list) and self._holds_a_guess(name, value, schema):
                 del review.arguments[name]
@@ -70,11 +81,26 @@ class Guesses:
                 review.dropped.append(f"{name} = {_key(value)}")
         return review
 
+    def without_padding(self, offer: Offer, arguments: Arguments) -> Arguments:
+        """Under constraint, a model that wants a parameter of another tool gets one of these."""
+        required = offer.parameters.get("required", ())
+        return {
+            name: value
+            for name, value in arguments.items()
+            if name in required or self.chances.get((name, THE_KEY), 1) >= LEAST_FOR_A_KEY
+        }
+
+    def is_unsure_number(self, name: str, value: Any) -> bool:
+        return type(value) in (int, float) and self._is_guess(name, value, SURE)
+
+    def is_plausible(self, name: str, value: Any) -> bool:
+        return self.chances.get((name, _key(value)), 1) >= PLAUSIBLE
+
     def _run_on(self, name: str, items: list[Any]) -> list[Any]:
         """The end of a list that copies from the message, and then goes on by itself."""
         extra = [item for item in items if self._is_guess(name, item)]
         kept = [item for item in items if item not in extra]
-        return extra if len(kept) > len(extra) and all(map(self._is_said, kept)) else []
+        return extra if len(kept) > len(extra) and all(map(self.is_said, kept)) else []
 
     def _holds_a_guess(self, name: str, value: Any, schema: Any) -> bool:
         """A number, a date or one of a few choices, at any depth of what is required."""
@@ -88,16 +114,16 @@ class Guesses:
         is_text = isinstance(value, str) and not ("enum" in schema or DIGITS.fullmatch(value))
         return value is not None and not is_text and self._is_guess(name, value)
 
-    def _is_made_up_name(self, name: str, value: Any) -> bool:
+    def _is_made_up(self, name: str, value: Any, least: float) -> bool:
         if not (isinstance(value, str) and NAME.fullmatch(value)):
             return False
         is_foreign = not words.stems(value) & self.stems
-        return is_foreign and self._is_guess(name, value, LEAST_FOR_A_NAME)
+        return is_foreign and self._is_guess(name, value, least)
 
     def _is_guess(self, name: str, value: Any, least: float = LEAST) -> bool:
-        return self.chances.get((name, _key(value)), 1) < least and not self._is_said(value)
+        return self.chances.get((name, _key(value)), 1) < least and not self.is_said(value)
 
-    def _is_said(self, value: Any) -> bool:
+    def is_said(self, value: Any) -> bool:
         if value == self.today:
             return True
         if isinstance(value, str):
@@ -106,6 +132,15 @@ class Guesses:
         is_number = type(value) in (int, float)
         is_scaled = is_number and 0 < abs(value) < 1 and _figures(value) in self.figures
         return is_scaled or (is_number and abs(value) in self.numbers)
+
+
+def _all_said(transcript: Transcript) -> str:
+    """Where a value can have come from, with the message last."""
+    *history, current = transcript.exchanges
+    parts = (part for exchange in history[-2:] for part in exchange.parts)
+    earlier = [part.call.outcome[:MOST_OF_A_RESULT] if part.call else part.text for part in parts]
+    texts = [transcript.instructions, *(each.question for each in history), *earlier]
+    return "\n".join([*texts, current.files, current.question])
 
 
 def _figures(number: float) -> str:
@@ -118,13 +153,15 @@ def _may_be_null(schema: Schema) -> bool:
     return any("null" in each.get("type", ()) for each in (schema, *choices))
 
 
-def _values_written(tokens: Sequence[Token]) -> Iterator[tuple[str, str, float]]:
+def _pairs_written(tokens: Sequence[Token]) -> Iterator[tuple[str, str, float]]:
+    """Each parameter's name with each of its values, and with THE_KEY for the name itself."""
     text = "".join(token.text for token in tokens)
     if len(text) > MAX_CHARACTERS:
         return
     starts = accumulate((len(token.text) for token in tokens), initial=0)
     chance_at = {start: token.probability for start, token in zip(starts, tokens, strict=False)}
     for pair in PAIR.finditer(text):
+        yield pair[1], THE_KEY, math.prod(chance_at.get(at, 1) for at in range(*pair.span(1)))
         for found in SCALAR.finditer(text, *pair.span(2)):
             try:
                 value = json.loads(found[0], strict=False)

@@ -7,27 +7,24 @@ from django.utils.translation import gettext as _
 
 from conversations.models import Part
 from conversations.turn.limits import is_stuck
+from conversations.turn.prompting import constrained
 from conversations.turn.reply import Reply
 from conversations.turn.requests import Requester
 from conversations.turn.small_models import overlooked
 from conversations.turn.small_models.guesses import Guesses
-from conversations.turn.small_models.probe import NoCallMeant, Probe
-from conversations.turn.transcript import Transcript
+from conversations.turn.small_models.probe import NoCallMeant, Recorder
 from tools.definition import Arguments
 from tools.models import ToolCall
 from tools.storable import storable
 
-MOST_OF_A_RESULT = 20_000
 # A model that repeats itself varies its spaces. Those that indent a line can mean something.
 PADDING = re.compile(r"(?<!\\n)(?<! ) {2,}")
 
 
-def drop_guesses(requester: Requester, watcher: Probe) -> NoCallMeant | None:
+def drop_guesses(requester: Requester, guesses: Guesses) -> NoCallMeant | None:
     """A call goes on without an optional value that was guessed, and not at all with another."""
     reply, tools = requester.reply, requester.chooser.shelf.tools
     offers = {entry.row.name: entry.offer for entry in tools if not entry.is_helper}
-    today = requester.transcript.exchanges[-1].day
-    guesses = Guesses(watcher.tokens, _all_said(requester.transcript), today)
     reviews = [
         (call, guesses.review(offers[call.sent_name], call.parsed_arguments))
         for call in reply.round_calls()
@@ -43,15 +40,6 @@ def drop_guesses(requester: Requester, watcher: Probe) -> NoCallMeant | None:
         if review.dropped and call.sent_name in harmless:
             _mend(call, review.arguments, f"Left out as a guess: {', '.join(review.dropped)}.")
     return None
-
-
-def _all_said(transcript: Transcript) -> str:
-    """Where a value can have come from, with the message last."""
-    *history, current = transcript.exchanges
-    parts = (part for exchange in history[-2:] for part in exchange.parts)
-    earlier = [part.call.outcome[:MOST_OF_A_RESULT] if part.call else part.text for part in parts]
-    texts = [transcript.instructions, *(each.question for each in history), *earlier]
-    return "\n".join([*texts, current.files, current.question])
 
 
 def _mend(call: ToolCall, arguments: Arguments, note: str) -> None:
@@ -90,7 +78,8 @@ def drop_echoes(reply: Reply) -> None:
         reply.tell_user(_("The model wrote its list of calls twice. Each is made once."))
 
 
-async def fill_in_overlooked(requester: Requester) -> None:
+async def look_again(requester: Requester, guesses: Guesses) -> None:
+    """For what the message gives, and a call lacks or has another value for."""
     calls = requester.reply.round_calls()
     offers = {offer.name: offer for offer in requester.chooser.offers()}
     sent = [call.parsed_arguments for call in calls]
@@ -98,15 +87,22 @@ async def fill_in_overlooked(requester: Requester) -> None:
         return
     leftovers = overlooked.Leftovers.of(requester.transcript.exchanges[-1].question, sent)
     for call, arguments in zip(calls, sent, strict=True):
-        offer = offers.get(call.sent_name)
-        if not (offer and call.is_open and (missing := leftovers.parameters(offer, arguments))):
+        if not ((offer := offers.get(call.sent_name)) and call.is_open):
             continue
-        written = await requester.ask_for_object(
-            overlooked.INSTRUCTION.format(tool=offer.text),
-            overlooked.schema(offer, arguments, missing),
-        )
+        unsure = [pair[0] for pair in arguments.items() if guesses.is_unsure_number(*pair)]
+        asked = leftovers.to_replace(offer, unsure)
+        asked |= leftovers.to_add(offer, arguments, guesses.nearly_went_on)
+        if not asked:
+            continue
+        as_it_stands = {name: {"const": value} for name, value in arguments.items()}
+        schema, recorder = constrained.with_all(as_it_stands | asked), Recorder()
+        written = await requester.ask_for_call(offer.name, schema, recorder) or {}
+        chances = Guesses(recorder.tokens, requester.transcript)
         found = {
-            name: written[name] for name in missing if leftovers.contain(name, written.get(name))
+            name: written[name]
+            for name in asked
+            if leftovers.contain(name, written.get(name))
+            and chances.is_plausible(name, written[name])
         }
         # One value offered for two parameters is a guess at one of them.
         if found and len({json.dumps(value) for value in found.values()}) == len(found):

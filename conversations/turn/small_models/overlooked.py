@@ -1,4 +1,4 @@
-"""Values that a user gave and a small model left out of its call.
+"""Values that a user gave and a small model left out of its call, or wrote others for.
 
 The model is asked for them once more. What it then writes counts only if the message has it.
 """
@@ -15,8 +15,7 @@ from tools.definition import Arguments, Offer, Schema
 MAX_CALLS = 4
 MAX_MESSAGE_CHARACTERS = 2000
 NUMBER = re.compile(r"(?<![\w.,])\d+(?:,\d{3})*(?:\.\d+)?")
-INSTRUCTION = """Write the call for my last message as JSON. Use null for what I did not give.
-{tool}"""
+QUANTITY = re.compile(rf"({NUMBER.pattern})[ -]?([^\W\d]+)")
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,21 @@ class Leftovers:
     @classmethod
     def of(cls, message: str, calls: Sequence[Arguments]) -> "Leftovers":
         message = message if len(message) <= MAX_MESSAGE_CHARACTERS else ""
-        used = json.dumps([list(_leaves(call)) for call in calls], ensure_ascii=False)
+        used = json.dumps([list(leaves(call)) for call in calls], ensure_ascii=False)
         carried = {round(n * scale, 6) for n in numbers_in(used) for scale in (1, 100, 1e-3, 1e-6)}
-        return cls(message.casefold(), used.casefold(), numbers_in(message) - carried)
+        return cls(message, used, numbers_in(message) - carried)
 
-    def parameters(self, offer: Offer, arguments: Arguments) -> list[str]:
+    def to_replace(self, offer: Offer, unsure: Sequence[str]) -> dict[str, Schema]:
+        """The message's numbers for parameters that got others, which the model was unsure of."""
+        asked = {}
+        for name in unsure:
+            schema = offer.parameters.get("properties", {}).get(name)
+            if isinstance(schema, dict) and "enum" not in schema:
+                units = words.stems(f"{name} {schema.get('description', '')}")
+                asked |= {name: {"enum": found}} if (found := self._quantities(units)) else {}
+        return asked
+
+    def to_add(self, offer: Offer, arguments: Arguments, hesitated: bool) -> dict[str, Schema]:
         """The optional parameters, left out of the call, that these could be for."""
         said = words.stems(self.message)
         unspent = said - words.stems(f"{self.used} {offer.name} {offer.description}")
@@ -44,24 +53,34 @@ class Leftovers:
                 return bool(self.numbers)
             options = schema.get("enum") or _items(schema).get("enum", ())
             is_described = unspent & words.stems(schema.get("description", ""))
+            is_free_text = schema.get("type") == "string" and not options
             return bool(
                 words.stems(name) <= said
                 or any(map(self._is_spare, options))
                 or (is_described and schema.get("type") == "string")
+                or (hesitated and unspent and is_free_text)
             )
 
         given = (*arguments, *offer.parameters.get("required", ()))
-        return [
-            name
+        return {
+            name: {"anyOf": [schema, {"type": "null"}]}
             for name, schema in offer.parameters.get("properties", {}).items()
             if name not in given and isinstance(schema, dict) and could_take_one(name, schema)
-        ]
+        }
 
     def contain(self, name: str, value: Any) -> bool:
         if value is True:
             return words.stems(name) <= words.stems(self.message)
-        leaves = list(_leaves(value))
-        return any(map(self._is_spare, leaves)) and all(map(self._is_said, leaves))
+        values = list(leaves(value))
+        return any(map(self._is_spare, values)) and all(map(self._is_said, values))
+
+    def _quantities(self, units: set[str]) -> list[Any]:
+        """Only in the parameter's own unit: "2 weeks" is no value for a number of days."""
+        found = (
+            number for number, unit in QUANTITY.findall(self.message) if words.stems(unit) & units
+        )
+        spare = sorted(numbers_in(" ".join(found)) & self.numbers)
+        return [int(number) if number.is_integer() else number for number in spare]
 
     def _is_said(self, value: Any) -> bool:
         if isinstance(value, str):
@@ -72,14 +91,6 @@ class Leftovers:
         if isinstance(value, str):
             return self._is_said(value) and not words.stems(value) & words.stems(self.used)
         return type(value) in (int, float) and value in self.numbers
-
-
-def schema(offer: Offer, arguments: Arguments, missing: Sequence[str]) -> Schema:
-    """The call as it stands, which can't change, and then the parameters in question."""
-    properties: dict[str, Schema] = {name: {"const": value} for name, value in arguments.items()}
-    for name in missing:
-        properties[name] = {"anyOf": [offer.parameters["properties"][name], {"type": "null"}]}
-    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def numbers_in(text: str) -> set[float]:
@@ -97,9 +108,9 @@ def _takes_numbers(schema: Any) -> bool:
     return schema.get("type") in ("integer", "number") or any(map(_takes_numbers, children))
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(child)
+            yield from leaves(child)
     else:
         yield value

@@ -6,7 +6,7 @@ probabilities of its first tokens give that away before anything is shown or run
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from conversations.backends.protocol import Token
@@ -21,9 +21,6 @@ PER_POINT = 0.15
 ENOUGH_POINTS = 2
 STRONG_POINTS = 3
 LEAST = 0.2
-# Among tools that are much alike, the ranking chooses better than a small model does. Its own
-# choice stands if its probability, times that tool's share of the best score, is this high.
-SURE_OF_A_LOOKALIKE = 0.65
 MAX_OPENING_CHARACTERS = 200
 NAME = re.compile(r"""(?:name["']?\s*[:=]\s*["']|function=)([\w.-]+)["'>]|^\W*([\w.]+)\(""")
 
@@ -35,8 +32,6 @@ class NoCallMeant(Exception):
     is_prose: bool = False
     unknown: Sequence[str] = ()
     """Parameters of the doubted tool for which the model had only a guess."""
-    lookalikes: Collection[str] = ()
-    """The doubted tool and others that do what the best ranked one does."""
 
 
 class Watcher:
@@ -66,27 +61,27 @@ class Answering(Watcher):
             raise NoCallMeant
 
 
-class Probe(Watcher):
+class Recorder(Watcher):
+    def __init__(self) -> None:
+        self.tokens: list[Token] = []
+
+    def see_token(self, token: Token) -> None:
+        self.tokens.append(token)
+
+
+class Probe(Recorder):
     """Without the tokens' probabilities, which not every server gives, it never objects."""
 
-    def __init__(
-        self,
-        question: str,
-        offers: Sequence[Offer],
-        expected: Collection[str],
-        shares: Mapping[str, float],
-    ) -> None:
+    def __init__(self, question: str, offers: Sequence[Offer], expected: Collection[str]) -> None:
+        super().__init__()
         self.points = evidence(question, offers)
-        best = max(shares, key=shares.__getitem__, default="")
-        self.lookalikes = {name: shares[name] for name in _like(best, question, offers, shares)}
         self.expected = expected
         self.opening = ""
-        self.tokens: list[Token] = []
         self.probability = 1.0
         self.is_satisfied = False
 
     def see_token(self, token: Token) -> None:
-        self.tokens.append(token)
+        super().see_token(token)
         if self.is_satisfied or len(self.opening) > MAX_OPENING_CHARACTERS:
             return
         self.opening += token.text
@@ -106,11 +101,6 @@ class Probe(Watcher):
             if not any(words.stems(sent) <= words.stems(known) for known in self.points):
                 raise NoCallMeant(sent)
             return
-        share = None if name in self.expected else self.lookalikes.get(name)
-        if share is not None and self.probability * share < SURE_OF_A_LOOKALIKE:
-            raise NoCallMeant(
-                doubted_tool=name, lookalikes=self.lookalikes.keys() - set(self.expected)
-            )
         points = self.points[name]
         needed = SURE - PER_POINT * points if points >= ENOUGH_POINTS else SURE
         if self.probability < (LEAST if name in self.expected else max(LEAST, needed)):
@@ -129,18 +119,6 @@ def evidence(message: str, offers: Sequence[Offer]) -> dict[str, int]:
         takes_numbers = has_numbers and bool(shared) and "number" in offer.text
         points[offer.name] = len(shared) + len(telling) + takes_numbers
     return points
-
-
-def _like(best: str, message: str, offers: Sequence[Offer], ranked: Collection[str]) -> list[str]:
-    """The other tools that match the same words, and so are not for another part of the message."""
-    said = words.stems(message)
-    matched = {o.name: said & words.stems(f"{o.name} {o.description}") for o in offers}
-    common = matched.pop(best, set())
-    return [
-        name
-        for name, stems in matched.items()
-        if name in ranked and len(stems & common) >= max(1, len(stems - common))
-    ]
 
 
 def likely_tool(

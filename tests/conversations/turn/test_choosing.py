@@ -125,6 +125,25 @@ async def test_a_broken_embedding_model_leaves_the_words(big, chat, ollama):
     assert "get_current_weather" in ollama.offered()
 
 
+@pytest.mark.parametrize(
+    ("message", "best"),
+    [
+        ("What is 48 times 36?", "calculate"),
+        ("How much is 91 divided by 7", "calculate"),
+        ("83 squared?", "calculate"),
+        ("What's 12*34?", "calculate"),
+        ("The tip on 2 times 40 euros", "calculate_tip"),
+    ],
+)
+def test_a_bare_sum_finds_the_calculator_among_other_calculations(message, best):
+    offers = [
+        Offer("calculate_tip", "Calculate a tip, at all times.", {}),
+        Offer("calculate", "Calculate a math expression.", {}),
+    ]
+    scores = words.scores({message: 1}, offers)
+    assert offers[scores.index(max(scores))].name == best
+
+
 def test_words_match_across_case_accents_and_endings():
     offers = [Offer("getCaféMenus", "", {}), Offer("other", "", {})]
     assert [score > 0 for score in words.scores({"CAFE menu": 1}, offers)] == [True, False]

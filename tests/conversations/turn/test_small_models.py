@@ -8,7 +8,8 @@ from conversations.database import in_database
 from conversations.models import ChatModel
 from conversations.turn import events
 from conversations.turn.small_models.deciding import NO_CALL_NEEDED
-from tests.support.scripted_ollama import Gate, call, done, written
+from tests.support.scripted_ollama import Gate, HttpError, call, done, written
+from tests.support.small_model import constrained, opening, spelt
 
 SEARCH = '''
 @tool(read_only=True)
@@ -21,10 +22,6 @@ def search_news(topic: str, days: int = 1, region: str = "") -> list:
 @pytest.fixture(autouse=True)
 async def small(chat):
     await in_database(ChatModel.objects.update, parameter_count=1_700_000_000)
-
-
-def opening(name, probability):
-    return written(f'<tool_call>[{{"name": "{name}",', probability)
 
 
 def shown(chat):
@@ -107,13 +104,61 @@ async def test_a_value_left_out_counts_only_if_the_user_gave_it(
 ):
     await in_database(drop_in, SEARCH)
     ollama.reply(opening("search_news", 1), call("search_news", topic="rain"))
-    ollama.reply(json.dumps({"topic": "rain"} | second_try))
+    ollama.reply(*constrained("search_news", {"topic": "rain"} | second_try))
     ollama.reply("Wet.")
     [logged] = (await chat.say("News on rain in the region Europe, last 7 days")).calls
     assert json.loads(logged.result) == result
     assert json.loads(logged.sent_arguments) == {"topic": "rain"}
     assert ("Asked again" in logged.repairs) == (result[1] == 7)
-    assert ollama.requests[1]["format"]["properties"]["topic"] == {"const": "rain"}
+    first, second, _ = ollama.requests
+    assert second["format"]["properties"]["arguments"]["properties"]["topic"] == {"const": "rain"}
+    assert (second["messages"], second["tools"]) == (first["messages"], first["tools"])
+
+
+@pytest.mark.parametrize(
+    ("second_try", "days"),
+    [
+        ([call("search_news", topic="rain", days=7)], 7),
+        (constrained("search_news", {"topic": "rain", "days": 7}, days=0.02), 1),
+        ([HttpError(400, "tools can't go with a schema")], 1),
+    ],
+    ids=["parsed by the server", "implausible", "refused"],
+)
+async def test_a_second_look_never_costs_or_doubles_the_call(
+    chat, ollama, drop_in, second_try, days
+):
+    await in_database(drop_in, SEARCH)
+    ollama.reply(opening("search_news", 1), call("search_news", topic="rain"))
+    ollama.reply(*second_try)
+    ollama.reply("Wet.")
+    [logged] = (await chat.say("News on rain, last 7 days")).calls
+    assert json.loads(logged.result) == ["rain", days, ""]
+
+
+@pytest.mark.parametrize(("end", "region"), [(0.7, "Chile"), (0.95, "")])
+async def test_a_model_that_nearly_went_on_is_asked_for_the_rest(
+    chat, ollama, drop_in, end, region
+):
+    await in_database(drop_in, SEARCH)
+    ollama.reply(opening("search_news", 1), written("}}", end), call("search_news", topic="rain"))
+    if region:
+        ollama.reply(*constrained("search_news", {"topic": "rain", "region": region}))
+    ollama.reply("Wet.")
+    reply = await chat.say("News on rain in Chile")
+    assert (json.loads(reply.calls[0].result), reply.text) == (["rain", 1, region], "Wet.")
+
+
+@pytest.mark.parametrize(("span", "days"), [("3 days", 3), ("2 weeks", 14)])
+async def test_an_unsure_number_gives_way_only_to_one_in_its_own_unit(
+    chat, ollama, drop_in, span, days
+):
+    await in_database(drop_in, SEARCH)
+    ollama.reply(*spelt("search_news", {"topic": "rain", "days": 14}, days=0.55))
+    if days == 3:
+        ollama.reply(*constrained("search_news", {"topic": "rain", "days": 3}, days=0.3))
+    ollama.reply("Wet.")
+    reply = await chat.say(f"News on rain, last {span}")
+    assert (json.loads(reply.calls[0].result), reply.text) == (["rain", days, ""], "Wet.")
 
 
 async def test_a_call_that_uses_all_it_was_given_costs_no_second_request(chat, ollama, drop_in):
@@ -213,17 +258,6 @@ async def test_a_repeat_with_wider_spaces_is_a_repeat(chat, ollama, again, calls
     assert len((await chat.say("Find the parcel")).calls) == calls
 
 
-def spelt(name, arguments, **chances):
-    """A call, token by token. Only the last item of a list gets its chance."""
-    tokens = [opening(name, 1), written(' "arguments": {')]
-    for key, value in arguments.items():
-        start, last = f'"{key}":', f" {json.dumps(value)}"
-        if isinstance(value, list):
-            start, last = f"{start} {json.dumps(value[:-1])[:-1]},", f" {json.dumps(value[-1])}]"
-        tokens += [written(start), written(last, chances.get(key, 1)), written(", ")]
-    return [*tokens, call(name, **arguments)]
-
-
 ORDER = '''
 @tool(read_only=True)
 def order(items: list[str], count: int, note: str = "", rush: bool = False, tip: float = 0) -> list:
@@ -280,50 +314,6 @@ async def test_a_value_from_an_earlier_result_is_no_guess(chat, ollama):
     assert (await chat.say("Pay that")).statuses == ["waiting"]
 
 
-LOOKALIKES = '''
-@tool(read_only=True)
-def shortest_driving_distance(origin: str, destination: str) -> int:
-    """Find the shortest driving distance."""
-    return 1
-
-@tool(read_only=True)
-def distance(start: str, end: str) -> int:
-    """Work out the shortest distance, as a bird flies."""
-    return 2
-''' + "".join(f'@tool\ndef filler_{n}(): "{"Placeholder text. " * 9}"\n' for n in range(40))
-
-
-@pytest.mark.parametrize(
-    ("when_alone", "ran"),
-    [
-        ("shortest_driving_distance", "shortest_driving_distance"),
-        ("none_of_them", "distance"),
-    ],
-)
-async def test_of_two_tools_that_are_alike_the_better_ranked_is_offered_alone(
-    chat, ollama, drop_in, when_alone, ran
-):
-    await in_database(drop_in, LOOKALIKES)
-    own_choice = opening("distance", 0.6), call("distance", start="Oslo", end="Bergen")
-    ollama.reply(*own_choice)
-    ollama.reply(opening(when_alone, 1), call(when_alone, origin="Oslo", destination="Bergen"))
-    if ran == "distance":
-        ollama.reply(*own_choice)
-    ollama.reply("Far.")
-    [logged] = (await chat.say("Shortest driving distance from Oslo to Bergen?")).calls
-    assert (logged.tool_name, logged.status) == (ran, "succeeded")
-    first, second = ({t["function"]["name"] for t in r["tools"]} for r in ollama.requests[:2])
-    assert first - second == {"distance"}
-
-
-async def test_a_tool_for_another_part_of_the_message_is_no_lookalike(chat, ollama, drop_in):
-    await in_database(drop_in, LOOKALIKES)
-    ollama.reply(opening("find_parcel", 0.6), call("find_parcel", postcode="N1"))
-    ollama.reply("Found.")
-    reply = await chat.say("My parcel to N1, and the shortest driving distance to it?")
-    assert [logged.tool_name for logged in reply.calls] == ["find_parcel"]
-
-
 @pytest.mark.parametrize(
     ("message", "postcode", "runs_it"),
     [
@@ -331,6 +321,7 @@ async def test_a_tool_for_another_part_of_the_message_is_no_lookalike(chat, olla
         ("Find my parcel", "90210", False),
         ("Find my parcel, sent to Lon", "SW1 Lon", True),
         ("Wo ist mein Paket?", "SW1 Lon", True),
+        ("Who painted the Mona Lisa?", "SW1 Lon", False),
     ],
 )
 async def test_a_name_is_a_guess_only_if_nothing_points_to_it(
