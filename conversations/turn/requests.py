@@ -1,6 +1,6 @@
 """Requests built from the transcript as it stands, in a form and size that the server takes."""
 
-import contextlib
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from conversations.backends.protocol import (
     ModelRequest,
     Options,
     PromptMessage,
+    ServerFault,
     ToolsUnsupported,
 )
 from conversations.models import ChatModel, Part
@@ -22,6 +23,8 @@ from conversations.turn.prompting import budget, constrained, prompt, tokens
 from conversations.turn.small_models.probe import Watcher
 from conversations.turn.transcript import Exchange, Transcript
 from tools.definition import Arguments, CallRequest, Offer, Schema
+
+logger = logging.getLogger(__name__)
 
 # The share of the context to fill, on each try after the server says that a prompt is too long.
 SQUEEZES = (1, 0.65, 0.35)
@@ -86,10 +89,17 @@ class Requester:
             options=Options(max_tokens=MOST_FOR_A_CALL),
             is_careful=True,
         )
-        with contextlib.suppress(BackendError):  # Not every server takes tools with a schema.
-            match constrained.read(await self.asker.ask_aside(request, watcher)):
-                case [CallRequest(name, dict(arguments))] if name == tool:
-                    return arguments
+        try:
+            written = await self.asker.ask_aside(request, watcher)
+        except ServerFault:
+            self.reply.retract(self.reply.round_parts(Part.Kind.CALL))
+            raise
+        except BackendError as error:  # Not every server takes tools with a schema.
+            logger.warning("%s could not write a call again: %r", self.model.name, type(error))
+            return None
+        match constrained.read(written):
+            case [CallRequest(name, dict(arguments))] if name == tool:
+                return arguments
         return None
 
     def has_output(self) -> bool:

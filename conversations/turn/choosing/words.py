@@ -27,7 +27,7 @@ NAME = re.compile(r"[\w-]+", re.ASCII)
 CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 ARITHMETIC = re.compile(r"(?<=[\d)])(?: ?[*^×÷+] ?| [-/x] |% of )(?=[\d(])")
 SPOKEN_ARITHMETIC = re.compile(
-    r"(?<=\d) (times|plus|minus|(divided|multiplied) by|to the power of|squared|cubed)\b", re.I
+    r"(?<=\d) ((times|plus|minus|divided by|multiplied by|to the power of) (?=\d)|squared|cubed)"
 )
 ACCENT = re.compile("[\u0300-\u036f]")
 # Rare in descriptions and common in requests, these would otherwise look like strong evidence.
@@ -55,7 +55,7 @@ _documents: WeakKeyDictionary[Offer, _Document] = WeakKeyDictionary()
 
 def terms(text: str) -> Iterator[str]:
     plain = unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFKD", text)))
-    plain = _with_sums_named(plain)
+    plain = ARITHMETIC.sub(" calculate ", plain)
     for unspaced, word in WORD.findall(CAMEL_JOINT.sub(" ", plain).casefold()):
         if unspaced:
             yield from map("".join, pairwise(unspaced)) if len(unspaced) > 1 else unspaced
@@ -66,13 +66,13 @@ def terms(text: str) -> Iterator[str]:
                 yield f"{word[:5]}*"
 
 
-def _with_sums_named(text: str) -> str:
+def as_request(message: str) -> str:
     """A message that is little but a sum has no word by which to find the calculator."""
-    rest, count = ARITHMETIC.subn(" ", text)
+    rest, written = ARITHMETIC.subn(" ", _ends(message).casefold())
     rest, spoken = SPOKEN_ARITHMETIC.subn(" ", rest)
-    if count + spoken and sum(word not in FILLER for _, word in WORD.findall(rest.casefold())) < 2:
+    if written + spoken and sum(word not in FILLER for _, word in WORD.findall(rest)) < 2:
         return f"{rest} calculate math expression"
-    return ARITHMETIC.sub(" calculate ", text)
+    return message
 
 
 def stems(text: str) -> set[str]:
@@ -88,7 +88,7 @@ def scores(query: Mapping[str, float], offers: Sequence[Offer]) -> list[float]:
     """Each offer's score for the query, whose texts each have a weight."""
     weights: dict[str, float] = {}
     for text, weight in query.items():
-        for term in terms(_ends(text)):
+        for term in terms(_ends(as_request(text))):
             weights[term] = max(weight, weights.get(term, 0))
     documents = list(map(_document, offers))
     shared = [sorted(document.counts.keys() & weights.keys()) for document in documents]

@@ -5,7 +5,7 @@ import contextlib
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from conversations.turn.choosing.chooser import FIND_TOOLS
+from conversations.turn.choosing.chooser import FIND_TOOLS, Chooser
 from conversations.turn.requests import Requester
 from conversations.turn.small_models import mending, probe
 from conversations.turn.small_models.guesses import Guesses
@@ -39,8 +39,7 @@ async def _on_the_message(requester: Requester) -> None:
     *history, current = transcript.exchanges
     current.hint = ""
     verdict = await _try_for_call(requester)
-    is_torn = verdict and not (verdict.is_prose or verdict.unknown)
-    if is_torn and (guesses := await Contest(requester).decide()):
+    if verdict and _is_torn(verdict, chooser) and (guesses := await Contest(requester).decide()):
         verdict = await _check_values(requester, guesses)
     # The tool that a model makes up describes the one that it needs.
     if verdict and verdict.invented_tool and await chooser.look_further(verdict.invented_tool):
@@ -62,6 +61,12 @@ async def _on_the_message(requester: Requester) -> None:
     elif verdict:
         current.hint = ANSWER_OR_CALL if verdict.is_prose else NO_CALL_NEEDED
         await _answer(requester, verdict)
+
+
+def _is_torn(verdict: NoCallMeant, chooser: Chooser) -> bool:
+    """The model began a call, and neither it nor the chat says to which tool."""
+    tool = verdict.invented_tool or verdict.doubted_tool
+    return bool(tool) and not (verdict.unknown or chooser.picked() or tool in chooser.expected())
 
 
 async def _on_the_results(requester: Requester) -> None:

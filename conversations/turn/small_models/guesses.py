@@ -4,6 +4,7 @@ A value that it works out, such as 0.08 from "8%", comes with a high probability
 guesses is one of many. Longer text is never judged: a query or a note is the model's to write.
 """
 
+import contextlib
 import json
 import math
 import re
@@ -16,7 +17,8 @@ from conversations.backends.protocol import Token
 from conversations.turn.choosing import words
 from conversations.turn.small_models.overlooked import numbers_in
 from conversations.turn.transcript import Transcript
-from tools.definition import Arguments, Offer, Schema
+from tools.arguments import coerce, letters
+from tools.definition import Arguments, InvalidArguments, Offer, Schema
 
 # What is less likely than this is a guess. A name has more spellings than a number has.
 LEAST = 0.5
@@ -30,7 +32,7 @@ SURE_OF_THE_END = 0.85
 LEAST_FOR_A_KEY = 0.01
 MAX_CHARACTERS = 4000
 MOST_OF_A_RESULT = 20_000
-THE_KEY = ""
+THE_KEY = "\N{KEY}"
 DIGITS = re.compile(r"\d[\d-]*([T ][\d:.+Z-]+)?")
 NAME = re.compile(r"[\w.'-]+( [\w.'-]+){0,2}")
 SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.+-]+')
@@ -43,6 +45,7 @@ PAIR = re.compile(
 class Review:
     arguments: Arguments
     """Without the guesses that can be left out."""
+    repairs: list[str]
     dropped: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     """The required parameters whose values are guesses."""
@@ -58,10 +61,15 @@ class Guesses:
         self.figures = set(map(_figures, self.numbers))
         self.chances: dict[tuple[str, str], float] = {}
         for name, value, chance in _pairs_written(tokens):
-            self.chances[name, value] = max(chance, self.chances.get((name, value), 0))
+            place = _place(name, value)
+            self.chances[place] = max(chance, self.chances.get(place, 0))
 
     def review(self, offer: Offer, arguments: Arguments) -> Review:
-        review, required = Review(dict(arguments)), offer.parameters.get("required", ())
+        """Of the arguments as they would run, so that no misspelling hides a guess."""
+        repairs: list[str] = []
+        with contextlib.suppress(InvalidArguments):
+            arguments, repairs = coerce(arguments, offer.parameters)
+        review, required = Review(dict(arguments), repairs), offer.parameters.get("required", ())
         is_related = bool(self.stems & words.stems(f"{offer.name} {offer.description}"))
         # In another language than the tool's, a name that was said can't be recognised.
         least = LEAST_FOR_A_NAME if is_related else LEAST if self.is_english else 0
@@ -87,14 +95,14 @@ class Guesses:
         return {
             name: value
             for name, value in arguments.items()
-            if name in required or self.chances.get((name, THE_KEY), 1) >= LEAST_FOR_A_KEY
+            if name in required or self._chance(name, THE_KEY) >= LEAST_FOR_A_KEY
         }
 
     def is_unsure_number(self, name: str, value: Any) -> bool:
         return type(value) in (int, float) and self._is_guess(name, value, SURE)
 
     def is_plausible(self, name: str, value: Any) -> bool:
-        return self.chances.get((name, _key(value)), 1) >= PLAUSIBLE
+        return self._chance(name, value) >= PLAUSIBLE
 
     def _run_on(self, name: str, items: list[Any]) -> list[Any]:
         """The end of a list that copies from the message, and then goes on by itself."""
@@ -121,7 +129,10 @@ class Guesses:
         return is_foreign and self._is_guess(name, value, least)
 
     def _is_guess(self, name: str, value: Any, least: float = LEAST) -> bool:
-        return self.chances.get((name, _key(value)), 1) < least and not self.is_said(value)
+        return self._chance(name, value) < least and not self.is_said(value)
+
+    def _chance(self, name: str, value: Any) -> float:
+        return self.chances.get(_place(name, value), 1)
 
     def is_said(self, value: Any) -> bool:
         if value == self.today:
@@ -153,7 +164,7 @@ def _may_be_null(schema: Schema) -> bool:
     return any("null" in each.get("type", ()) for each in (schema, *choices))
 
 
-def _pairs_written(tokens: Sequence[Token]) -> Iterator[tuple[str, str, float]]:
+def _pairs_written(tokens: Sequence[Token]) -> Iterator[tuple[str, Any, float]]:
     """Each parameter's name with each of its values, and with THE_KEY for the name itself."""
     text = "".join(token.text for token in tokens)
     if len(text) > MAX_CHARACTERS:
@@ -169,7 +180,12 @@ def _pairs_written(tokens: Sequence[Token]) -> Iterator[tuple[str, str, float]]:
                 continue
             # A value's first token often takes in the space before it, and its last a bracket.
             places = range(found.start() - 1, found.end() - found[0].endswith('"'))
-            yield pair[1], _key(value), math.prod(chance_at.get(place, 1) for place in places)
+            yield pair[1], value, math.prod(chance_at.get(place, 1) for place in places)
+
+
+def _place(name: str, value: Any) -> tuple[str, str]:
+    """The same before and after the arguments are coerced."""
+    return letters(name), _key(value).strip('"').casefold()
 
 
 def _key(value: Any) -> str:

@@ -35,14 +35,19 @@ def drop_guesses(requester: Requester, guesses: Guesses) -> NoCallMeant | None:
             reply.retract(reply.round_parts(Part.Kind.CALL))
             return NoCallMeant(doubted_tool=call.sent_name, unknown=review.unknown)
     # An action's defaults can be the riskier choice, as with `dry_run`, so it stays as written.
-    harmless = {entry.row.name for entry in tools if entry.tool.read_only}
+    harmless = _read_only(requester)
     for call, review in reviews:
         if review.dropped and call.sent_name in harmless:
-            _mend(call, review.arguments, f"Left out as a guess: {', '.join(review.dropped)}.")
+            note = f"Left out as a guess: {', '.join(review.dropped)}."
+            mend(call, review.arguments, "\n".join([*review.repairs, note]))
     return None
 
 
-def _mend(call: ToolCall, arguments: Arguments, note: str) -> None:
+def _read_only(requester: Requester) -> set[str]:
+    return {entry.row.name for entry in requester.chooser.shelf.tools if entry.tool.read_only}
+
+
+def mend(call: ToolCall, arguments: Arguments, note: str) -> None:
     call.arguments = storable(json.dumps(arguments, ensure_ascii=False))
     call.repairs = storable(f"{call.repairs}\n{note}".strip())
 
@@ -82,15 +87,19 @@ async def look_again(requester: Requester, guesses: Guesses) -> None:
     """For what the message gives, and a call lacks or has another value for."""
     calls = requester.reply.round_calls()
     offers = {offer.name: offer for offer in requester.chooser.offers()}
+    harmless = _read_only(requester)
     sent = [call.parsed_arguments for call in calls]
     if len(calls) > overlooked.MAX_CALLS or not all(isinstance(each, dict) for each in sent):
         return
     leftovers = overlooked.Leftovers.of(requester.transcript.exchanges[-1].question, sent)
     for call, arguments in zip(calls, sent, strict=True):
-        if not ((offer := offers.get(call.sent_name)) and call.is_open):
+        offer = offers.get(call.sent_name)
+        if not (offer and call.is_open) or arguments.keys() - offer.parameters.get(
+            "properties", {}
+        ):
             continue
-        unsure = [pair[0] for pair in arguments.items() if guesses.is_unsure_number(*pair)]
-        asked = leftovers.to_replace(offer, unsure)
+        unsure = dict(pair for pair in arguments.items() if guesses.is_unsure_number(*pair))
+        asked = leftovers.to_replace(offer, unsure) if offer.name in harmless else {}
         asked |= leftovers.to_add(offer, arguments, guesses.nearly_went_on)
         if not asked:
             continue
@@ -106,5 +115,5 @@ async def look_again(requester: Requester, guesses: Guesses) -> None:
         }
         # One value offered for two parameters is a guess at one of them.
         if found and len({json.dumps(value) for value in found.values()}) == len(found):
-            note = "Asked again for {}, which the message gives and the call lacked."
-            _mend(call, arguments | found, note.format(", ".join(found)))
+            note = "Asked again for {}, and took what the message gives."
+            mend(call, arguments | found, note.format(", ".join(found)))

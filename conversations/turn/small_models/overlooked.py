@@ -33,14 +33,20 @@ class Leftovers:
         carried = {round(n * scale, 6) for n in numbers_in(used) for scale in (1, 100, 1e-3, 1e-6)}
         return cls(message, used, numbers_in(message) - carried)
 
-    def to_replace(self, offer: Offer, unsure: Sequence[str]) -> dict[str, Schema]:
-        """The message's numbers for parameters that got others, which the model was unsure of."""
+    def to_replace(self, offer: Offer, unsure: Arguments) -> dict[str, Schema]:
+        """The message's one unused number, for a parameter in its unit that got an unsure one."""
+        quantities = QUANTITY.findall(self.message) if len(self.numbers) == 1 else []
         asked = {}
-        for name in unsure:
-            schema = offer.parameters.get("properties", {}).get(name)
-            if isinstance(schema, dict) and "enum" not in schema:
-                units = words.stems(f"{name} {schema.get('description', '')}")
-                asked |= {name: {"enum": found}} if (found := self._quantities(units)) else {}
+        for name, value in unsure.items():
+            schema = offer.parameters["properties"][name]
+            if not isinstance(schema, dict) or "enum" in schema:
+                continue
+            units = words.stems(f"{name} {schema.get('description', '')}")
+            in_unit = " ".join(number for number, unit in quantities if words.stems(unit) & units)
+            for number in numbers_in(in_unit) & self.numbers:
+                # A multiple or a whole fraction was worked out: "half of my 100 dollars".
+                if value and number and value % number and number % value:
+                    asked[name] = {"enum": [int(number) if number.is_integer() else number]}
         return asked
 
     def to_add(self, offer: Offer, arguments: Arguments, hesitated: bool) -> dict[str, Schema]:
@@ -73,14 +79,6 @@ class Leftovers:
             return words.stems(name) <= words.stems(self.message)
         values = list(leaves(value))
         return any(map(self._is_spare, values)) and all(map(self._is_said, values))
-
-    def _quantities(self, units: set[str]) -> list[Any]:
-        """Only in the parameter's own unit: "2 weeks" is no value for a number of days."""
-        found = (
-            number for number, unit in QUANTITY.findall(self.message) if words.stems(unit) & units
-        )
-        spare = sorted(numbers_in(" ".join(found)) & self.numbers)
-        return [int(number) if number.is_integer() else number for number in spare]
 
     def _is_said(self, value: Any) -> bool:
         if isinstance(value, str):

@@ -109,7 +109,7 @@ class Probe(Recorder):
 
 def evidence(message: str, offers: Sequence[Offer]) -> dict[str, int]:
     """Points for each tool: one a shared word, and one more if the word sets its name apart."""
-    said = words.stems(message)
+    said = words.stems(words.as_request(message))
     has_numbers = any(map(str.isdigit, message))
     in_names = Counter(stem for offer in offers for stem in words.stems(offer.name))
     points = {}

@@ -2,18 +2,21 @@
 
 So it writes the call for the best ranked ones too, and the call that accounts for most of the
 message stands. The prompt stays the same, so each costs only the call's own tokens.
+
+Only read-only tools take part: words can't tell "delete it" from "don't delete it".
 """
 
 import json
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 
+from conversations.database import in_database
 from conversations.models import Part
 from conversations.turn.choosing import words
 from conversations.turn.judging import judge
 from conversations.turn.requests import Requester
 from conversations.turn.small_models.guesses import Guesses
+from conversations.turn.small_models.mending import mend
 from conversations.turn.small_models.overlooked import MAX_MESSAGE_CHARACTERS, Leftovers, leaves
 from conversations.turn.small_models.probe import Probe, Recorder
 from tools import executor
@@ -35,12 +38,19 @@ CAPITALISED = re.compile(r"(?<=\s)[A-Z]\w*")
 
 
 @dataclass(frozen=True)
-class Draft:
-    request: CallRequest
-    guesses: Guesses
-    is_sound: bool
-    """It is valid, and no required value is a guess."""
+class Fit:
     misfit: float
+    is_valid: bool
+    has_guess: bool
+
+
+@dataclass(frozen=True)
+class Winner:
+    request: CallRequest
+    meant: Arguments
+    guesses: Guesses
+    prompt_tokens: int
+    reply_tokens: int
 
 
 class Contest:
@@ -53,7 +63,7 @@ class Contest:
         offered = self.shares.keys() & requester.transcript.offered_tools
         is_brief = len(self.message) <= MAX_MESSAGE_CHARACTERS
         tools = requester.chooser.shelf.tools if offered and is_brief else []
-        self.entries = {entry.row.name: entry for entry in tools if entry.row.name in offered}
+        self.entries = {e.row.name: e for e in tools if e.row.name in offered and e.tool.read_only}
 
     async def challenge(self, probe: Probe, guesses: Guesses) -> Guesses:
         """May replace the round's only call. Gives the guesses of the one that stands."""
@@ -64,69 +74,76 @@ class Contest:
         if not isinstance(arguments := call.parsed_arguments, dict):
             return guesses
         entry = self.entries[call.sent_name]
-        own, matched = self._draft(entry, arguments, guesses), self._matched(entry)
-        rivals = [
-            rival
-            for rival in self.entries.values()
-            if rival is not entry
-            and (rival.tool.read_only or not entry.tool.read_only)
-            # A tool that matches other words is for another part of the message.
-            and (not own.is_sound or 2 * len(self._matched(rival) & matched) >= len(matched))
-        ]
+        if not (rivals := [rival for rival in self._likely() if rival is not entry]):
+            return guesses
+        own, matched = await self._fit(entry, arguments, guesses), self._matched(entry)
+        if own.is_valid:  # A tool that matches other words is for another part of the message.
+            rivals = [
+                each for each in rivals if 2 * len(self._matched(each) & matched) >= len(matched)
+            ]
         to_beat = own.misfit + FOR_BEING_THE_MODELS_CHOICE * probe.probability
-        if not (best := await self._best(rivals, to_beat, self.wording - _stems(arguments))):
+        if not (winner := await self._best(rivals, to_beat, self.wording - _stems(arguments))):
             return guesses
         first = f"{call.sent_name} with {cut(call.sent_arguments, 300)}"
         reply.retract(reply.round_parts(Part.Kind.CALL))
-        note = f"Written in place of {first}, which fit the message less well."
-        self.requester.asker.add_calls([best.request], note)
-        return best.guesses
+        return self._add(winner, f"Written in place of {first}, which fit the message less well.")
 
     async def decide(self) -> Guesses | None:
         """For a model that began a call and could settle on no tool. Adds one that fits closely."""
         least = max(2, len(self.wording) / 2)
-        close = [
-            e for e in self.entries.values() if e.tool.read_only and len(self._matched(e)) >= least
-        ]
-        if not (best := await self._best(close, MOST_MISFIT * len(self.said), self.wording)):
-            return None
+        close = [entry for entry in self._likely() if len(self._matched(entry)) >= least]
+        winner = await self._best(close, MOST_MISFIT * len(self.said), self.wording)
         note = "Written for the tool that fits the message best, as the model could not choose."
-        self.requester.asker.add_calls([best.request], note)
-        return best.guesses
+        return self._add(winner, note) if winner else None
 
-    async def _best(
-        self, entries: list[Entry], to_beat: float, needed: Collection[str]
-    ) -> Draft | None:
+    def _add(self, winner: Winner, note: str) -> Guesses:
+        self.requester.asker.add_calls([winner.request], note)
+        for call in self.requester.reply.round_calls():
+            call.prompt_tokens, call.reply_tokens = winner.prompt_tokens, winner.reply_tokens
+            if padding := [name for name in winner.request.arguments if name not in winner.meant]:
+                mend(call, winner.meant, f"Left out as not meant: {', '.join(padding)}.")
+        return winner.guesses
+
+    async def _best(self, entries: list[Entry], to_beat: float, needed: set[str]) -> Winner | None:
         """`needed` are the words that only a tool's own text can explain."""
 
         def least_misfit(entry: Entry) -> float:
-            return self._handicap(entry) + len(set(needed) - self._matched(entry))
+            return self._handicap(entry) + len(needed - self._matched(entry))
 
-        best = None
-        likely = [entry for entry in entries if self.shares[entry.row.name] >= LEAST_SHARE]
-        for entry in sorted(likely, key=least_misfit)[:MOST_RIVALS]:
+        best, reply = None, self.requester.reply
+        for entry in sorted(entries, key=least_misfit)[:MOST_RIVALS]:
             if least_misfit(entry) >= to_beat:
                 break
             offer, recorder = entry.offer, Recorder()
+            read, wrote = reply.prompt_tokens, reply.reply_tokens
             written = await self.requester.ask_for_call(offer.name, offer.parameters, recorder)
-            if written is not None:
-                guesses = Guesses(recorder.tokens, self.requester.transcript)
-                draft = self._draft(entry, guesses.without_padding(offer, written), guesses)
-                if draft.is_sound and draft.misfit < to_beat:
-                    best, to_beat = draft, draft.misfit
+            if written is None:
+                continue
+            guesses = Guesses(recorder.tokens, self.requester.transcript)
+            meant = guesses.without_padding(offer, written)
+            fit = await self._fit(entry, meant, guesses)
+            if fit.is_valid and not fit.has_guess and fit.misfit < to_beat:
+                cost = reply.prompt_tokens - read, reply.reply_tokens - wrote
+                best = Winner(CallRequest(offer.name, written), meant, guesses, *cost)
+                to_beat = fit.misfit
         return best
 
-    def _draft(self, entry: Entry, arguments: Arguments, guesses: Guesses) -> Draft:
+    async def _fit(self, entry: Entry, arguments: Arguments, guesses: Guesses) -> Fit:
         offer, caller = entry.offer, self.requester.asker.caller
-        request, review = CallRequest(offer.name, arguments), guesses.review(offer, arguments)
-        is_valid = judge(caller, [entry], [executor.draft(caller, request)], [offer.name])
-        faults = FOR_A_GUESS * len(review.unknown) + (0 if is_valid else FOR_BEING_INVALID)
+        trial = executor.draft(caller, CallRequest(offer.name, arguments))
+        # A tool's own validators may block, or read the database.
+        is_valid = bool(await in_database(judge, caller, [entry], [trial], [offer.name]))
+        review = guesses.review(offer, arguments)
         kept = review.arguments
         told = words.stems(f"{offer.name} {offer.description} {' '.join(kept)}") | _stems(kept)
         unexplained = len(self.said - told) + len(Leftovers.of(self.message, [kept]).numbers)
         unsaid = sum(type(each) is not bool and not guesses.is_said(each) for each in leaves(kept))
+        faults = FOR_A_GUESS * len(review.unknown) + (0 if is_valid else FOR_BEING_INVALID)
         misfit = self._handicap(entry) + unexplained + FOR_A_VALUE_NOT_SAID * unsaid + faults
-        return Draft(request, guesses, not faults, misfit)
+        return Fit(misfit, is_valid, bool(review.unknown))
+
+    def _likely(self) -> list[Entry]:
+        return [entry for name, entry in self.entries.items() if self.shares[name] >= LEAST_SHARE]
 
     def _handicap(self, entry: Entry) -> float:
         return FOR_NO_SHARE_IN_THE_RANKING * (1 - self.shares[entry.row.name])

@@ -133,6 +133,7 @@ async def test_a_broken_embedding_model_leaves_the_words(big, chat, ollama):
         ("83 squared?", "calculate"),
         ("What's 12*34?", "calculate"),
         ("The tip on 2 times 40 euros", "calculate_tip"),
+        ("Say it 3 times", "calculate_tip"),
     ],
 )
 def test_a_bare_sum_finds_the_calculator_among_other_calculations(message, best):

@@ -46,6 +46,7 @@ async def test_the_call_that_explains_more_stands_and_the_log_says_so(chat, olla
     reply = await chat.say(QUESTION)
     [logged] = reply.calls
     assert (logged.tool_name, logged.status, reply.text) == ("train_times", "succeeded", "At noon.")
+    assert (logged.prompt_tokens, logged.reply_tokens) == (20, 5)
     assert 'in place of bus_times with {"town": "Bergen"}' in logged.repairs
     first, second, _ = ollama.requests
     assert (second["messages"], second["tools"]) == (first["messages"], first["tools"])
@@ -76,6 +77,8 @@ async def test_a_parameter_that_only_the_constraint_wanted_is_left_out(chat, oll
     ollama.reply("At noon.")
     [logged] = (await chat.say(QUESTION)).calls
     assert (logged.tool_name, json.loads(logged.result)) == ("train_times", ["Bergen", 0])
+    assert json.loads(logged.sent_arguments) == arguments
+    assert logged.repairs.endswith("Left out as not meant: platform.")
 
 
 @pytest.mark.parametrize(
@@ -94,10 +97,25 @@ async def test_no_rival_is_tried(chat, ollama, message, tool, picked):
     assert (reply.calls[0].tool_name, reply.text, forced(ollama)) == (tool, "At noon.", [])
 
 
+async def test_an_action_is_never_replaced(chat, ollama):
+    ollama.reply(*spelt("cancel_ferry_departure", {"town": "Bergen"}))
+    [logged] = (await chat.say(QUESTION)).calls
+    assert (logged.tool_name, logged.status) == ("cancel_ferry_departure", "waiting")
+    assert forced(ollama) == []
+
+
+async def test_a_doubted_tool_that_was_picked_is_asked_for_again(chat, ollama):
+    ollama.reply(opening("bus_times", 0.1))
+    ollama.reply(*BUS)
+    ollama.reply("At noon.")
+    [logged] = (await chat.say(QUESTION, picked_tools=["bus_times"])).calls
+    assert (logged.tool_name, forced(ollama)) == ("bus_times", [])
+
+
 async def test_a_tool_for_another_part_of_the_message_is_no_rival(chat, ollama):
     ollama.reply(*spelt("find_parcel", {"postcode": "N1"}))
     ollama.reply("Found.")
-    reply = await chat.say("Find my parcel to N1, and the trains")
+    reply = await chat.say("List departure times of trains, and my parcel to N1")
     assert {"find_parcel", "train_times"} <= set(ollama.offered(0))
     assert (reply.calls[0].tool_name, forced(ollama)) == ("find_parcel", [])
 

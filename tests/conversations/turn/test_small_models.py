@@ -148,7 +148,9 @@ async def test_a_model_that_nearly_went_on_is_asked_for_the_rest(
     assert (json.loads(reply.calls[0].result), reply.text) == (["rain", 1, region], "Wet.")
 
 
-@pytest.mark.parametrize(("span", "days"), [("3 days", 3), ("2 weeks", 14)])
+@pytest.mark.parametrize(
+    ("span", "days"), [("3 days", 3), ("2 weeks", 14), ("half of 28 days", 14)]
+)
 async def test_an_unsure_number_gives_way_only_to_one_in_its_own_unit(
     chat, ollama, drop_in, span, days
 ):
@@ -304,6 +306,13 @@ async def test_a_call_does_not_run_on_a_guess_at_a_required_value(chat, ollama, 
     assert (reply.text, reply.calls, runs) == ("How much?", [], [])
     assert reply.notices == "pay did not run, because the model could only guess at: amount."
     assert ollama.requests[1]["messages"][-1]["content"].endswith("need the amount, ask me.")
+
+
+@pytest.mark.parametrize("sent", [{"Amount": 100}, {"amount": "100"}])
+async def test_no_misspelling_hides_a_guess(chat, ollama, sent):
+    ollama.reply(*spelt("pay", sent, **dict.fromkeys(sent, 0.2)))
+    ollama.reply("How much?")
+    assert (await chat.say("Pay the bill")).calls == []
 
 
 async def test_a_value_from_an_earlier_result_is_no_guess(chat, ollama):
