@@ -68,10 +68,11 @@ class Contest:
     async def challenge(self, probe: Probe, guesses: Guesses) -> Guesses:
         """May replace the round's only call. Gives the guesses of the one that stands."""
         reply = self.requester.reply
-        [call, *others] = reply.round_calls() or [None]
-        if not call or others or call.sent_name not in self.entries.keys() - set(probe.expected):
+        if len(reply.round_calls()) != 1:
             return guesses
-        if not isinstance(arguments := call.parsed_arguments, dict):
+        [call] = reply.round_calls()
+        is_contested = call.is_open and call.sent_name in self.entries.keys() - set(probe.expected)
+        if not (is_contested and isinstance(arguments := call.parsed_arguments, dict)):
             return guesses
         entry = self.entries[call.sent_name]
         if not (rivals := [rival for rival in self._likely() if rival is not entry]):
