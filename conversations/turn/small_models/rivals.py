@@ -77,12 +77,14 @@ class Contest:
         entry = self.entries[call.sent_name]
         if not (rivals := [rival for rival in self._likely() if rival is not entry]):
             return guesses
-        own, matched = await self._fit(entry, arguments, guesses), self._matched(entry)
+        own = await self._fit(entry, arguments, guesses)
         if own.is_valid:  # A tool that matches other words is for another part of the message.
-            rivals = [
-                each for each in rivals if 2 * len(self._matched(each) & matched) >= len(matched)
-            ]
+            ours = self._matched(entry) & self.wording
+            rivals = [each for each in rivals if 2 * len(self._matched(each) & ours) >= len(ours)]
+        else:  # It may be the right tool, with another's parameters.
+            rivals.insert(0, entry)
         to_beat = own.misfit + FOR_BEING_THE_MODELS_CHOICE * probe.probability
+        to_beat = min(to_beat, max(FOR_A_GUESS, MOST_MISFIT * len(self.said)))
         if not (winner := await self._best(rivals, to_beat, self.wording - _stems(arguments))):
             return guesses
         first = f"{call.sent_name} with {cut(call.sent_arguments, 300)}"

@@ -97,6 +97,24 @@ async def test_no_rival_is_tried(chat, ollama, message, tool, picked):
     assert (reply.calls[0].tool_name, reply.text, forced(ollama)) == (tool, "At noon.", [])
 
 
+async def test_the_right_tool_with_a_rivals_parameters_is_written_again(chat, ollama):
+    ollama.reply(opening("train_times", 0.9), call("train_times", town="Bergen", line=0))
+    ollama.reply(*constrained("train_times", {"town": "Bergen"}))
+    ollama.reply("At noon.")
+    reply = await chat.say(QUESTION)
+    assert (reply.statuses, forced(ollama)) == (["succeeded"], ["train_times"])
+
+
+async def test_a_rival_that_fits_badly_does_not_replace_a_worse_call(chat, ollama):
+    ollama.reply(*BUS)
+    ollama.reply(*constrained("train_times", {"town": "Bergen"}))
+    ollama.reply("At noon.")
+    [logged] = (
+        await chat.say(f"{QUESTION} for Ada Byron, Tromsø, on May Day, Easter or Whitsun")
+    ).calls
+    assert (logged.tool_name, forced(ollama)) == ("bus_times", ["train_times"])
+
+
 async def test_an_action_is_never_replaced(chat, ollama):
     ollama.reply(*spelt("cancel_ferry_departure", {"town": "Bergen"}))
     [logged] = (await chat.say(QUESTION)).calls
