@@ -1,6 +1,7 @@
 """Daphne, with the start, the end and the flow control that it has no hooks for."""
 
 import asyncio
+import contextlib
 import errno
 import gc
 import ipaddress
@@ -12,6 +13,7 @@ from typing import Any, cast
 from chatsite.reactor import loop
 
 # isort: split
+from autobahn.exception import Disconnected
 from daphne.server import Server
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
@@ -136,7 +138,9 @@ class CallboardServer(Server):  # type: ignore[misc]
         """Make a streamed response wait for its reader. Daphne would hold all of it in memory."""
         channel = getattr(protocol, "channel", None) if message.get("more_body") else None
         if channel is None:
-            await super().handle_reply(protocol, message)
+            # A socket refuses frames a moment before the application hears that it has closed.
+            with contextlib.suppress(Disconnected):
+                await super().handle_reply(protocol, message)
             return
         channel.registerProducer(valve := Valve(), True)
         try:

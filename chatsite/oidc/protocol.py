@@ -61,7 +61,7 @@ class Outcomes(DefaultSocialAccountAdapter):  # type: ignore[misc]
         # Not by `error`, which is unknown when a provider leaves the state out of its refusal.
         if request.GET.get("error") == "access_denied":
             response = turn_back(request, _("The sign-in was cancelled or denied at the provider."))
-        elif "state" not in (extra_context or {}):
+        elif exception is None and "state" not in (extra_context or {}):
             response = turn_back(request, _("That sign-in is out of date. Start it again."))
         else:
             response = report_failure(request, exception)

@@ -183,3 +183,18 @@ def test_a_start_clears_the_sessions_that_have_expired():
         server.sql("INSERT INTO django_session VALUES (?, '', ?)", key, f"{year}-01-01 00:00:00")
     with server:
         assert server.sql("SELECT session_key FROM django_session") == [("running",)]
+
+
+def test_a_frame_for_a_socket_that_is_closing_is_dropped():
+    code = """
+import asyncio
+from unittest.mock import Mock
+from chatsite.server import CallboardServer, Disconnected, resolve
+server = CallboardServer(resolve("127.0.0.1"), 0, None)
+closing = Mock(**{"handle_reply.side_effect": Disconnected})
+server.connections = {closing: {}}
+asyncio.run(server.handle_reply(closing, {"type": "websocket.send", "text": "late"}))
+print(closing.handle_reply.call_count)
+"""
+    with LiveServer() as server:
+        assert server.python(code).strip() == "1"
