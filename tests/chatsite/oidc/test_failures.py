@@ -1,6 +1,7 @@
 import pytest
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.messages.storage.session import SessionStorage
+from django.urls import reverse
 
 from chatsite.monitoring.logs import TextFormatter
 from chatsite.oidc.config import Config
@@ -22,6 +23,7 @@ SECRET = "ada@example.com"
 def test_the_log_gets_the_kind_of_failure_and_nothing_that_it_quotes(
     rf, settings, caplog, error, query, logged
 ):
+    reverse("sign-in")  # Loads the routes while they need no allauth, which is not installed here.
     settings.OIDC = Config("https://id.example.com", "chat", "hush", "Acme", [], "groups", "")
     request = rf.get("/oidc/callback/", query)
     request.user, request.session = AnonymousUser(), {}
