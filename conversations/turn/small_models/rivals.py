@@ -6,9 +6,9 @@ message stands. The prompt stays the same, so each costs only the call's own tok
 Only read-only tools take part: words can't tell "delete it" from "don't delete it".
 """
 
-import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from conversations.database import in_database
 from conversations.models import Part
@@ -57,13 +57,19 @@ class Contest:
     def __init__(self, requester: Requester) -> None:
         self.requester, self.shares = requester, requester.chooser.shares
         self.message = requester.transcript.exchanges[-1].question
-        self.said = words.stems(self.message)
-        # Names are most likely values, which no tool's description has.
-        self.wording = self.said - words.stems(" ".join(CAPITALISED.findall(self.message)))
         offered = self.shares.keys() & requester.transcript.offered_tools
         is_brief = len(self.message) <= MAX_MESSAGE_CHARACTERS
         tools = requester.chooser.shelf.tools if offered and is_brief else []
         self.entries = {e.row.name: e for e in tools if e.row.name in offered and e.tool.read_only}
+
+    @cached_property
+    def said(self) -> set[str]:
+        return words.stems(self.message)
+
+    @cached_property
+    def wording(self) -> set[str]:
+        """Without names, which are most likely values that no tool's description has."""
+        return self.said - words.stems(" ".join(CAPITALISED.findall(self.message)))
 
     async def challenge(self, probe: Probe, guesses: Guesses) -> Guesses:
         """May replace the round's only call. Gives the guesses of the one that stands."""
@@ -85,7 +91,8 @@ class Contest:
             rivals.insert(0, entry)
         to_beat = own.misfit + FOR_BEING_THE_MODELS_CHOICE * probe.probability
         to_beat = min(to_beat, max(FOR_A_GUESS, MOST_MISFIT * len(self.said)))
-        if not (winner := await self._best(rivals, to_beat, self.wording - _stems(arguments))):
+        needed = self.wording - words.stems(Leftovers.of(self.message, [arguments]).used)
+        if not (winner := await self._best(rivals, to_beat, needed)):
             return guesses
         first = f"{call.sent_name} with {cut(call.sent_arguments, 300)}"
         reply.retract(reply.round_parts(Part.Kind.CALL))
@@ -138,8 +145,9 @@ class Contest:
         is_valid = bool(await in_database(judge, caller, [entry], [trial], [offer.name]))
         review = guesses.review(offer, arguments)
         kept = review.arguments
-        told = words.stems(f"{offer.name} {offer.description} {' '.join(kept)}") | _stems(kept)
-        unexplained = len(self.said - told) + len(Leftovers.of(self.message, [kept]).numbers)
+        leftovers = Leftovers.of(self.message, [kept])
+        told = words.stems(f"{offer.name} {offer.description} {' '.join(kept)}")
+        unexplained = len(self.said - told - words.stems(leftovers.used)) + len(leftovers.numbers)
         unsaid = sum(type(each) is not bool and not guesses.is_said(each) for each in leaves(kept))
         faults = FOR_A_GUESS * len(review.unknown) + (0 if is_valid else FOR_BEING_INVALID)
         misfit = self._handicap(entry) + unexplained + FOR_A_VALUE_NOT_SAID * unsaid + faults
@@ -153,7 +161,3 @@ class Contest:
 
     def _matched(self, entry: Entry) -> set[str]:
         return self.said & words.known_to(entry.offer)
-
-
-def _stems(arguments: Arguments) -> set[str]:
-    return words.stems(json.dumps(list(leaves(arguments)), ensure_ascii=False))
